@@ -1,0 +1,1 @@
+"""The ways in: command line, REST, WebSocket, telephony adapters and console."""

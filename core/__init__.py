@@ -1,0 +1,1 @@
+"""Audio, features, classifiers and the streaming recognizer."""

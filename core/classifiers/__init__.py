@@ -1,0 +1,1 @@
+"""Classifiers that work on plain arrays."""

@@ -1,0 +1,1 @@
+"""Acoustic features, as plain functions on arrays."""

@@ -1,0 +1,22 @@
+import pytest
+
+from tests.resources import corpus
+
+
+@pytest.fixture(scope="session")
+def recognizer():
+    from timbrel.models import load
+
+    return load()
+
+
+@pytest.fixture(scope="session")
+def call_path():
+    """A calm stereo bank call: channel 0 is the caller."""
+    return corpus("calls/audio/0002f70f7386445b.flac")
+
+
+@pytest.fixture(scope="session")
+def angry_path():
+    """A few seconds of shouted anger, mono."""
+    return corpus("emodb/audio/03a05Wa.flac")
