@@ -54,7 +54,7 @@ def read_manifest(path: str | os.PathLike[str], *, labelled: bool = True) -> lis
 
 def _name(text: str) -> str:
     """One spelling for a label or speaker, so that `Anna` is not tested against `anna`."""
-    return " ".join(unicodedata.normalize("NFC", text).lower().split())
+    return " ".join(unicodedata.normalize("NFKC", text).lower().split())
 
 
 def _read_table(path: Path, labelled: bool) -> list[Clip]:
@@ -81,6 +81,8 @@ def _clip(sheet: Sheet, row: int, folder: Path) -> Clip:
     cells = {column: cell for column, cell in sheet.rows[row].items() if cell}
     start, end, channel = (float(cells[name]) if name in cells else None for name in _SPAN_COLUMNS)
     for column, cell in cells.items():
+        if column in ("emotion", "speaker") and "Cc" in map(unicodedata.category, _name(cell)):
+            raise sheet.error(row, f"{column} is {cell!r}, which holds a control character")
         if (column in _SPAN_COLUMNS or column.startswith("votes_")) and float(cell) < 0:
             raise sheet.error(row, f"{column} is {cell}; it cannot be negative")
         if column in _POSITION_COLUMNS and abs(float(cell)) > 1:
