@@ -1,0 +1,152 @@
+"""Everything that one worker holds, and the order in which it starts and stops."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+from fastapi import Depends
+from starlette.requests import HTTPConnection
+
+from ...core.alerts import DEFAULT_RULES, Rule, parse_rules
+from ...core.errors import TimbrelError
+from ..calls import Switchboard, metrics
+from ..calls.catalogue import Catalogue
+from ..calls.links import Link, RedisLink
+from ..calls.records import Directory
+from .access import Access
+from .settings import Settings
+from .uploads import Uploads
+
+log = logging.getLogger(__name__)
+
+WARM_UP_WAIT_SECONDS = 120
+HAND_OVER_SECONDS = 1.0
+
+
+class Service:
+    """Made with the application, and started by its lifespan or its first request."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.access = Access(settings)
+        self.switchboard = Switchboard(
+            Catalogue(settings.models),
+            Directory(settings.keep_calls, settings.keep_seconds),
+            rules=_read_rules(settings),
+            max_streams=settings.max_streams,
+            idle_seconds=settings.idle_seconds,
+            max_call_seconds=settings.max_call_seconds,
+        )
+        self.uploads = Uploads(self.switchboard, settings)
+        self.links: list[Link] = []
+        if settings.redis_url:
+            redis = RedisLink(settings.redis_url, settings.redis_channel)
+            self.links.append(redis)
+            self.switchboard.claims.redis = redis
+        self.server_name: str | None = None
+        self.failure: Exception | None = None
+        self._warming: asyncio.Task[None] | None = None
+        self._host_task: asyncio.Task[None] | None = None
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        board = self.switchboard
+        board.draining = self.uploads.aborted = False
+        async with contextlib.AsyncExitStack() as stack:
+            stack.enter_context(board.scheduler.running())
+            self._warming = asyncio.create_task(self._warm_up())
+            stack.callback(setattr, self, "_warming", None)
+            stack.push_async_callback(
+                _cancel,
+                self._warming,
+                asyncio.create_task(board.watch()),
+                asyncio.create_task(board.sharing.run(self.links, self.server_name)),
+            )
+            stack.push_async_callback(self.drain, 0)
+            yield
+
+    async def ensure_running(self) -> None:
+        """Start now if nobody has: an application mounted in another gets no lifespan."""
+        if self._warming is None and (self._host_task is None or self._host_task.done()):
+            self._host_task = asyncio.create_task(self._run_until_cancelled())
+        while self._warming is None and self._host_task is not None:
+            if self._host_task.done():
+                return self._host_task.result()
+            await asyncio.sleep(0.01)
+        return None
+
+    async def wait_for_models(self) -> None:
+        if self._warming is not None and not self._warming.done():
+            await asyncio.wait([self._warming], timeout=WARM_UP_WAIT_SECONDS)
+
+    async def drain(self, grace: float) -> None:
+        """Refuse new work, give the rest `grace` seconds, then end it and pass on the summaries."""
+        board = self.switchboard
+        if board.draining:
+            return
+        board.draining = True
+        metrics.WORKERS.set(0)
+        log.info("draining", extra={"streams": board.live_count})
+        deadline = time.monotonic() + grace
+        while (board.live_count or self.uploads.count) and time.monotonic() < deadline:
+            await asyncio.sleep(0.05)
+        self.uploads.aborted = True
+        await board.end_calls()
+        board.sharing.flush()
+        # Other workers end their calls at about this moment, and our subscribers want those too.
+        await asyncio.sleep(0.3 if self.links else 0.02)
+        deadline = time.monotonic() + HAND_OVER_SECONDS
+        while any(not s.is_empty for s in board.subscribers) and time.monotonic() < deadline:
+            await asyncio.sleep(0.02)
+
+    async def _run_until_cancelled(self) -> None:
+        async with self.running():
+            await asyncio.Event().wait()
+
+    async def _warm_up(self) -> None:
+        try:
+            await asyncio.to_thread(self.switchboard.catalogue.load)
+        except Exception as error:
+            self.failure = error
+            expected = isinstance(error, TimbrelError | OSError)
+            log.error("cannot load the models: %s", error, exc_info=not expected)
+        else:
+            self.switchboard.ready = True
+            metrics.WORKERS.set(not self.switchboard.draining)
+            log.info("ready", extra={"model": self.switchboard.catalogue.default})
+
+
+async def _cancel(*tasks: asyncio.Task[None]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.wait(tasks)
+
+
+def _read_rules(settings: Settings) -> tuple[Rule, ...]:
+    if settings.rules is None:
+        return DEFAULT_RULES
+    try:
+        return parse_rules(settings.rules.read_text("utf-8"))
+    except UnicodeDecodeError:
+        raise TimbrelError(f"{settings.rules} is not UTF-8 text") from None
+    except TimbrelError as error:
+        raise TimbrelError(f"{settings.rules}: {error}") from None
+
+
+async def _service(connection: HTTPConnection) -> Service:
+    service: Service = connection.app.state.service
+    return service
+
+
+async def _admitted(connection: HTTPConnection) -> Service:
+    service = await _service(connection)
+    service.access.check(connection)
+    return service
+
+
+# A route names one of these to get the service, with or without the check of the caller's key.
+Open = Annotated[Service, Depends(_service)]
+Admitted = Annotated[Service, Depends(_admitted)]
