@@ -12,7 +12,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-WIDTH = 8
+WIDTH = 16  # one AVX-512 register; two under AVX2, which hides latency and is faster than one
+WORD = 64
 
 
 class Lanes(types.Type):  # type: ignore[misc]
@@ -30,6 +31,7 @@ class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
 
 
 register_model(Lanes)(_LanesModel)
+_FLOAT = ir.FloatType()
 _FLOATS = Lanes(types.float32)
 
 
@@ -104,17 +106,44 @@ def where_less(_: Any, left: Any, right: Any, value: Any) -> Any:
 
 
 @_primitive
-def turns(_: Any, before: Any, here: Any, after: Any) -> Any:
-    """A bit for each lane that rises on one side only, and how many such lanes there are."""
-    result = types.UniTuple(types.uintp, 2)
+def frexp(_: Any, value: Any) -> Any:
+    """Mantissas in [0.5, 1) and exponents of positive, normal floats."""
+    result = types.UniTuple(_FLOATS, 2)
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        rises = [builder.fcmp_ordered("<", args[side], args[side + 1]) for side in (0, 1)]
-        packed = builder.bitcast(builder.xor(*rises), ir.IntType(WIDTH))
-        bits = builder.zext(packed, context.get_value_type(types.uintp))
-        return context.make_tuple(builder, result, [bits, builder.ctpop(bits)])
+        words = ir.VectorType(ir.IntType(32), WIDTH)
+        bits = builder.bitcast(args[0], words)
+        exponent = builder.sub(builder.lshr(bits, words(23)), words(126))
+        mantissa = builder.sub(bits, builder.shl(exponent, words(23)))
+        parts = [builder.bitcast(mantissa, args[0].type), builder.sitofp(exponent, args[0].type)]
+        return context.make_tuple(builder, result, parts)
 
-    return result(_FLOATS, _FLOATS, _FLOATS), build
+    return result(_FLOATS), build
+
+
+@_primitive
+def rising_bits(_: Any, array: Any, index: Any) -> Any:
+    """One bit for each of the WORD floats from an index tuple on: set if the next is greater."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = builder.bitcast(_address(context, builder, signature, args), _FLOAT.as_pointer())
+        here, after = (
+            builder.load(builder.bitcast(start, ir.VectorType(_FLOAT, WORD).as_pointer()), align=1)
+            for start in (first, builder.gep(first, [ir.IntType(32)(1)]))
+        )
+        return builder.bitcast(builder.fcmp_ordered("<", here, after), ir.IntType(WORD))
+
+    return types.uint64(array, index), build
+
+
+@_primitive
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The position of the lowest bit that is set."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], cgutils.true_bit)
+
+    return types.uint64(types.uint64), build
 
 
 def _define(operation: Any, float_instruction: str, integer_instruction: str) -> None:

@@ -3,7 +3,7 @@
 Maxima and minima alternate, so one list of knots holds both envelopes: knot j belongs to the same
 spline as knot j + 2. Each step runs along whichever axis keeps the vectors full:
 
-1. Extrema are found along time, WIDTH samples at once, without a branch.
+1. Extrema are found along time, as the bits of a word that compares 64 samples at once.
 2. The splines are solved across signals, one in each lane, as their recurrence is serial.
 3. The mean of the envelopes is one cubic between neighbouring knots, evaluated along time.
 
@@ -13,19 +13,14 @@ Lanes never mix, so a signal's modes do not depend on its neighbours.
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Bools, Float32, Ints
+from ..arrays import Bools, Float32
 from ..compiled import compiled
-from .lanes import WIDTH, floats, load, store, turns, where_less
+from .lanes import WIDTH, WORD, floats, load, lowest_bit, rising_bits, store, where_less
 
-Places = NDArray[np.uint32]
 Times = NDArray[np.int32]
 
-_SET_BITS = np.array(
-    [sorted(range(WIDTH), key=lambda bit: not bits >> bit & 1) for bits in range(1 << WIDTH)],
-    dtype=np.uint32,
-)
-_RAMP = np.arange(WIDTH, dtype=np.float32)
-_PADDING = 4 * WIDTH  # vectors run past the end of a signal
+_RAMP = np.arange(WIDTH, dtype=np.int32)
+_PADDING = WORD + WIDTH  # vectors run past the end of a signal
 _MIN_EXTREMA = 3
 
 # Rilling, Flandrin and Gonçalvès (2003): |mean| / amplitude is below 0.05 on 95% of the samples
@@ -34,44 +29,29 @@ _USUAL_RATIO, _WORST_RATIO, _TOLERANCE = 0.05, 0.5, 0.05
 
 
 @compiled
-def _find_extrema(signals: Float32, length: int, places: Places, counts: Ints) -> None:
-    for lane in range(WIDTH):
-        found = np.uintp(0)
-        offsets = load(_SET_BITS, (0, 0)) * 0 + 1
-        for at in range(1, length - 1, WIDTH):
-            bits, count = turns(
-                load(signals, (lane, at - 1)),
-                load(signals, (lane, at)),
-                load(signals, (lane, at + 1)),
-            )
-            store(places, (lane, found), load(_SET_BITS, (bits, 0)) + offsets)
-            offsets = offsets + WIDTH
-            found += count
-        while found and places[lane, found - np.uintp(1)] >= length - 1:
-            found -= np.uintp(1)
-        counts[lane] = found
-
-
-@compiled
-def _place_knots(
-    signals: Float32, length: int, places: Places, counts: Ints, times: Times, values: Float32
+def _find_knots(
+    signals: Float32, length: int, done: Bools, times: Times, values: Float32, counts: Times
 ) -> int:
-    """List each lane's extrema between two end knots on either side; return the longest list.
+    """List each lane's extrema between two end knots on either side; return the most extrema.
 
     The outer end knot mirrors the nearest extremum about the end. The inner one lies on the end
-    sample, level with the next extremum unless the signal passes that. A lane without extrema
-    gets envelopes of zero, which leave it as it is.
+    sample, level with the next extremum unless the signal passes that. A lane that is done gets
+    envelopes of zero, which leave it as it is.
     """
-    most = 0
+    one, most = np.uint64(1), 0
     for lane in range(WIDTH):
-        most = max(most, counts[lane])
-    for row in range(most):
-        for lane in range(WIDTH):
-            at = places[lane, row]
-            times[row + 2, lane] = at
-            values[row + 2, lane] = signals[lane, at]
-    for lane in range(WIDTH):
-        count = counts[lane]
+        slot = np.uint64(2 * WIDTH + lane)
+        for start in range(0, 0 if done[lane] else length - 2, WORD - 1):
+            rising = rising_bits(signals, (lane, start))
+            turns = (rising ^ (rising >> one)) & ((one << min(WORD - 1, length - 2 - start)) - one)
+            while turns:
+                at = np.uint64(start + 1) + lowest_bit(turns)
+                times[0, slot], values[0, slot] = at, signals[lane, at]  # flat indices are faster
+                slot += np.uint64(WIDTH)
+                turns &= turns - one
+        count = np.intp(slot) // WIDTH - 2
+        counts[lane] = count = count if count >= _MIN_EXTREMA else 0
+        most = max(most, count)
         for end, inner, step in ((0, 1, 1), (length - 1, count + 2, -1)):
             times[inner, lane] = end
             if count == 0:
@@ -83,14 +63,16 @@ def _place_knots(
             times[inner - step, lane] = 2 * end - times[inner + step, lane]
             values[inner - step, lane] = nearest
             values[inner, lane] = min(level, edge) if level < nearest else max(level, edge)
-    return most + 4
+    return most
 
 
 @compiled
-def _solve_splines(times: Times, values: Float32, counts: Ints, rows: int, cubics: Float32) -> None:
+def _solve_splines(
+    times: Times, values: Float32, counts: Times, rows: int, cubics: Float32
+) -> None:
     """Natural splines by Thomas's algorithm: cubics[j] is the piece from knot j to knot j + 2."""
     zero = floats(0)
-    inner_rows = floats(load(times, (rows, 0)))
+    inner_rows = floats(load(counts, (0,)) + 2)
     for row in range(rows - 2):
         span = floats(load(times, (row + 2, 0)) - load(times, (row, 0)))
         inverse = 1 / span
@@ -120,9 +102,8 @@ def _solve_splines(times: Times, values: Float32, counts: Ints, rows: int, cubic
 @compiled
 def _subtract_envelopes(
     signals: Float32,
-    length: int,
     times: Times,
-    counts: Ints,
+    counts: Times,
     rows: int,
     cubics: Float32,
     other_sign: float,
@@ -130,7 +111,9 @@ def _subtract_envelopes(
 ) -> None:
     """Subtract the envelopes' mean, or with `other_sign` -1, plus or minus half their gap."""
     piece = np.empty((4, WIDTH), np.float32)
-    ramp = load(_RAMP, (0,))
+    bounds = np.empty((2, WIDTH), np.int32)
+    ramp = floats(load(_RAMP, (0,)))
+    origins = load(_RAMP, (0,)) * signals.shape[1]  # flat indices save a multiplication a piece
     other = floats(0.5 * other_sign)
     for row in range(1, rows - 2):
         shift = floats(load(times, (row, 0)) - load(times, (row - 1, 0)))
@@ -147,16 +130,17 @@ def _subtract_envelopes(
         store(piece, (1, 0), 0.5 * load(cubics, (row, 1, 0)) + other * c1)
         store(piece, (2, 0), 0.5 * load(cubics, (row, 2, 0)) + other * c2)
         store(piece, (3, 0), 0.5 * load(cubics, (row, 3, 0)) + other * c3)
+        store(bounds, (0, 0), load(times, (row, 0)) + origins)
+        store(bounds, (1, 0), load(times, (row + 1, 0)) + origins)
         for lane in range(WIDTH):
             if row > counts[lane] + 1:
                 continue
-            at, stop, x = np.intp(times[row, lane]), times[row + 1, lane], ramp
+            at, stop, x = np.intp(bounds[0, lane]), bounds[1, lane], ramp
+            a, b, c, d = piece[0, lane], piece[1, lane], piece[2, lane], piece[3, lane]
             # What spills past this piece is overwritten by the next.
             while True:
-                mean = piece[0, lane] + x * (
-                    piece[1, lane] + x * (piece[2, lane] + x * piece[3, lane])
-                )
-                store(result, (lane, at), load(signals, (lane, at)) - mean)
+                mean = a + x * (b + x * (c + x * d))
+                store(result, (0, at), load(signals, (0, at)) - mean)
                 at += WIDTH
                 if at > stop:
                     break
@@ -187,11 +171,10 @@ def sum_modes(segments: Float32, noise: Float32, sifts: int, rilling: bool, sums
     shape = (WIDTH, length + _PADDING)
     residuals, signals = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
     sifted, offsets = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
-    places = np.zeros(shape, np.uint32)
     times = np.zeros((length + 4, WIDTH), np.int32)
     values = np.zeros((length + 4, WIDTH), np.float32)
     cubics = np.zeros((length + 4, 4, WIDTH), np.float32)
-    counts = np.zeros(WIDTH, np.intp)
+    counts = np.zeros(WIDTH, np.int32)
     done: Bools = np.zeros(WIDTH, np.bool_)
 
     jobs = len(segments) * trials
@@ -207,19 +190,13 @@ def sum_modes(segments: Float32, noise: Float32, sifts: int, rilling: bool, sums
                 for at in range(length):
                     signals[lane, at] = residuals[lane, at]
             for _ in range(sifts):
-                _find_extrema(signals, length, places, counts)
-                for lane in range(WIDTH):
-                    if done[lane] or counts[lane] < _MIN_EXTREMA:
-                        counts[lane] = 0
-                rows = _place_knots(signals, length, places, counts, times, values)
+                rows = _find_knots(signals, length, done, times, values, counts) + 4
                 if rows == 4:
                     break
-                for lane in range(WIDTH):
-                    times[rows, lane] = counts[lane] + 2
                 _solve_splines(times, values, counts, rows, cubics)
-                _subtract_envelopes(signals, length, times, counts, rows, cubics, 1.0, sifted)
+                _subtract_envelopes(signals, times, counts, rows, cubics, 1.0, sifted)
                 if rilling:
-                    _subtract_envelopes(signals, length, times, counts, rows, cubics, -1.0, offsets)
+                    _subtract_envelopes(signals, times, counts, rows, cubics, -1.0, offsets)
                     for lane in range(lanes):
                         if counts[lane] and _is_mode(
                             signals[lane], sifted[lane], offsets[lane], length, counts[lane]
