@@ -1,7 +1,7 @@
 """Decides whether a worker can take one more stream and still keep the others on time."""
 
 import math
-import time
+from time import monotonic
 
 from . import metrics
 
@@ -57,7 +57,7 @@ class Admission:
 
     def measure(self, cpu_seconds: float, loop_delay: float) -> None:
         """Take a reading, given the processor time used so far."""
-        now = time.monotonic()
+        now = monotonic()
         previous, self._last = self._last, (now, cpu_seconds)
         if previous is None:
             return

@@ -40,7 +40,7 @@ class LocalLink:
     """A socket to the supervisor, which repeats each line to the other workers."""
 
     is_local = True
-    up_since = 0.0
+    up_since = math.inf
 
     def __init__(self, connection: socket.socket) -> None:
         self._connection = connection
@@ -55,7 +55,7 @@ class LocalLink:
         reader, writer = await asyncio.open_connection(
             sock=self._connection, limit=MAX_BACKLOG_BYTES
         )
-        self._writer = writer
+        self._writer, self.up_since = writer, time.monotonic()
         try:
             with contextlib.suppress(ConnectionError):
                 async for line in reader:

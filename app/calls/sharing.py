@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import orjson
+from pydantic import TypeAdapter
 
 from .links import Link
 from .records import CallDetail, CallEvent, Directory, mark_ended
@@ -26,13 +27,15 @@ BATCH_SECONDS = 0.02
 HEARTBEAT_SECONDS = 1.0
 SILENCE_SECONDS = 6.0
 RECORDS_PER_MESSAGE = 100
+_RECORDS = TypeAdapter(list[CallDetail])
 
 
 @dataclass
 class _Peer:
     link: Link
-    number: int
     heard: float
+    next_number: int = 0
+    events: int = 0
     live: set[str] = field(default_factory=set)
 
 
@@ -46,6 +49,7 @@ class Sharing:
         self._server = self._name
         self._links: Sequence[Link] = ()
         self._numbers = itertools.count()
+        self._events_sent = 0
         self._peers: dict[str, _Peer] = {}
         self._own: dict[str, CallDetail] = {}
         self._changed: dict[str, CallDetail] = {}
@@ -72,13 +76,14 @@ class Sharing:
         if events:
             records = [self._changed.pop(stream_id) for stream_id in urgent]
             self._send(events=events, records=records)
+            self._events_sent += len(events)
 
     async def run(self, links: Sequence[Link], server: str | None) -> None:
         """Run for ever. Workers of one `server` hear each other only over their local link."""
         self._links, self._server = links, server or self._name
         async with asyncio.TaskGroup() as tasks:
             for link in links:
-                tasks.create_task(link.run(self._receive, self._subscribers.report_gap))
+                tasks.create_task(link.run(self.receive, self._subscribers.report_gap))
             while links:
                 self._beat()
                 await asyncio.sleep(HEARTBEAT_SECONDS)
@@ -99,30 +104,36 @@ class Sharing:
 
     def _send(self, **content: object) -> None:
         heading = {"worker": self._name, "server": self._server, "number": next(self._numbers)}
-        message = orjson.dumps(heading | content)
+        message = orjson.dumps({**heading, "events_before": self._events_sent, **content})
         for link in self._links:
             link.send(message)
 
-    def _receive(self, link: Link, data: bytes) -> None:
+    def receive(self, link: Link, data: bytes) -> None:
         try:
             message = orjson.loads(data)
             if link.is_local or message["server"] != self._server:
-                self._apply(self._greet(link, message["worker"], message["number"]), message)
+                self._apply(self._greet(link, message), message)
         except (ValueError, LookupError, TypeError, AttributeError):
             log.warning("ignored a message that is not a worker's")
 
-    def _greet(self, link: Link, name: str, number: int) -> _Peer:
-        peer = self._peers.get(name)
-        if number != (peer.number + 1 if peer else 0):
+    def _greet(self, link: Link, message: dict[str, Any]) -> _Peer:
+        name, now = message["worker"], time.monotonic()
+        known = self._peers.get(name)
+        peer = self._peers[name] = known or _Peer(link, now)
+        if message["number"] != peer.next_number:
             self._wanted.add(name)
-            if peer:
-                self._subscribers.report_gap()
-        peer = self._peers[name] = peer or _Peer(link, number, 0.0)
-        peer.number, peer.heard = number, time.monotonic()
+        # What a peer sent before we could listen was not ours to hear.
+        was_listening = known or now - link.up_since > 2 * HEARTBEAT_SECONDS
+        if was_listening and message["events_before"] != peer.events:
+            self._subscribers.report_gap()
+        peer.heard, peer.next_number = now, message["number"] + 1
+        peer.events = message["events_before"] + len(message.get("events", ()))
         return peer
 
     def _apply(self, peer: _Peer, message: dict[str, Any]) -> None:
-        for record in message.get("records", ()):
+        records = message.get("records", [])
+        # A replica may run another release, whose records would break our listings.
+        for record in records if peer.link.is_local else _RECORDS.validate_python(records):
             self._directory.store(record)
             if record["state"] == "live":
                 peer.live.add(record["stream_id"])
@@ -135,7 +146,7 @@ class Sharing:
             self._lose(peer, peer.live - message["durations"].keys(), announce=False)
             for stream_id, duration in message["durations"].items():
                 if record := self._directory.live.get(stream_id):
-                    record["duration"] = duration
+                    record["duration"] = float(duration)
                 else:
                     self._wanted.add(message["worker"])
 

@@ -48,7 +48,13 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     )
     app.state.service = service
     install_handlers(app)
-    for router in (rest.api, rest.probes, streaming.router, events.router):
+    for router in (
+        rest.api,
+        rest.probes,
+        streaming.router,
+        events.router,
+        service.telephony.router,
+    ):
         app.include_router(router)
     _add_console(app)
     if origins := service.settings.allowed_origins:

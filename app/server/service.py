@@ -16,8 +16,10 @@ from ..calls import Switchboard, metrics
 from ..calls.catalogue import Catalogue
 from ..calls.links import Link, RedisLink
 from ..calls.records import Directory
+from ..telephony import Telephony
+from ..webhooks import Webhooks
 from .access import Access
-from .settings import Settings
+from .settings import Settings, one_line_errors
 from .uploads import Uploads
 
 log = logging.getLogger(__name__)
@@ -41,6 +43,9 @@ class Service:
             max_call_seconds=settings.max_call_seconds,
         )
         self.uploads = Uploads(self.switchboard, settings)
+        with one_line_errors():
+            self.telephony = Telephony(self.switchboard, self.access)
+            self._webhooks = Webhooks(self.switchboard)
         self.links: list[Link] = []
         if settings.redis_url:
             redis = RedisLink(settings.redis_url, settings.redis_channel)
@@ -57,6 +62,8 @@ class Service:
         board.draining = self.uploads.aborted = False
         async with contextlib.AsyncExitStack() as stack:
             stack.enter_context(board.scheduler.running())
+            await stack.enter_async_context(self._webhooks.running())
+            await stack.enter_async_context(self.telephony.running())
             self._warming = asyncio.create_task(self._warm_up())
             stack.callback(setattr, self, "_warming", None)
             stack.push_async_callback(

@@ -1,5 +1,7 @@
 """The server's settings, from `TIMBREL_*` variables or keyword arguments."""
 
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
@@ -21,6 +23,17 @@ def _split(value: object) -> object:
 CommaList = Annotated[list[str], NoDecode, BeforeValidator(_split)]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Count = Annotated[int, Field(gt=0)]
+
+
+@contextlib.contextmanager
+def one_line_errors() -> Iterator[None]:
+    """Name the variable at fault. Pydantic's message quotes the value, which may be a secret."""
+    try:
+        yield
+    except ValidationError as error:
+        first = error.errors()[0]
+        variable = f"TIMBREL_{str(first['loc'][0]).upper()}: " if first["loc"] else ""
+        raise TimbrelError(variable + first["msg"].removeprefix("Value error, ")) from None
 
 
 class Settings(BaseSettings):
@@ -55,13 +68,8 @@ class Settings(BaseSettings):
     redis_channel: str = "timbrel"
 
     def __init__(self, **values: Any) -> None:
-        try:
+        with one_line_errors():
             super().__init__(**values)
-        except ValidationError as error:
-            # Pydantic's own message quotes the value, which may be a secret.
-            first = error.errors()[0]
-            message = first["msg"].removeprefix("Value error, ")
-            raise TimbrelError(f"TIMBREL_{str(first['loc'][0]).upper()}: {message}") from None
 
     @field_validator("log_format", "log_level", mode="before")
     @classmethod
