@@ -1,0 +1,48 @@
+"""GMM supervectors (Trabelsi §II.B)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Float32
+
+
+@dataclass(frozen=True)
+class BackgroundModel:
+    """A universal background model: a diagonal GMM whose means adapt to an utterance by MAP."""
+
+    weights: Float32
+    means: Float32
+    variances: Float32
+    relevance: Float32
+
+    def statistics(self, frames: Float32) -> Float32:
+        """Each component's share of the frames, then its weighted sum of them. These add up."""
+        terms = np.concatenate((np.ones((len(frames), 1), np.float32), frames, frames**2), axis=1)
+        shares = terms @ self._log_density
+        shares -= shares.max(axis=1, keepdims=True)
+        np.exp(np.maximum(shares, -30, out=shares), out=shares)  # denormal numbers are slow
+        shares /= shares.sum(axis=1, keepdims=True)
+        sums: Float32 = shares.T @ terms[:, : 1 + frames.shape[1]]
+        return sums.ravel()
+
+    def supervector(self, statistics: Float32) -> Float32:
+        """How far MAP moves each mean, in the KL kernel's metric, scaled to unit length."""
+        table = statistics.reshape(len(self.weights), -1)
+        counts, sums = table[:, :1], table[:, 1:]
+        shifts = ((sums - counts * self.means) * self._metric / (counts + self.relevance)).ravel()
+        unit: Float32 = shifts / (np.sqrt(shifts @ shifts) + np.float32(1e-12))
+        return unit
+
+    @cached_property
+    def _metric(self) -> Float32:
+        metric: Float32 = np.sqrt(self.weights[:, None] / self.variances)
+        return metric
+
+    @cached_property
+    def _log_density(self) -> Float32:
+        """Maps (1, x, x²) to each component's weighted log density, less a shared constant."""
+        spread = (np.log(self.variances) + self.means**2 / self.variances).sum(axis=1)
+        constant = np.log(self.weights) - spread / 2
+        return np.vstack((constant, (self.means / self.variances).T, -0.5 / self.variances.T))

@@ -1,0 +1,1 @@
+"""From steps of speech to calibrated scores."""
