@@ -1,0 +1,124 @@
+"""Recipes: what a model is made of, and from which speech."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from ..core.affect import Position
+from ..core.errors import TimbrelError
+from ..core.scorers.extractors import Features
+from ..core.validation import Strict, parse_toml, validate
+
+RECIPES = Path(__file__).parent / "recipes"
+
+
+class AlphaGmmSettings(Strict):
+    kind: Literal["alpha_gmm"]
+    components: int = Field(32, ge=1)
+    alpha: float = Field(-4, lt=1)
+
+
+class SupervectorSettings(Strict):
+    kind: Literal["supervector_svm"]
+    components: int = Field(128, ge=1)
+    relevance: float = Field(16, gt=0)
+    kernel: Literal["linear", "rbf"] = "linear"
+    cost: float = Field(1, gt=0)
+    gamma: float = Field(0.5, gt=0)
+
+
+class LinearSettings(Strict):
+    kind: Literal["linear"]
+    penalty: float = Field(100, gt=0)
+    vote_share: float = Field(0, ge=0, le=1)
+
+
+class ScorerRecipe(Strict):
+    """`copies` is how many augmented copies of each clip it learns from, beside the clean one."""
+
+    features: Features
+    classifier: Annotated[
+        AlphaGmmSettings | SupervectorSettings | LinearSettings, Field(discriminator="kind")
+    ]
+    copies: int = Field(0, ge=0)
+
+
+class NetworkRecipe(Strict):
+    """How the encoder's network is made. With no epochs it keeps its starting weights."""
+
+    start: str = "openai/whisper-tiny"
+    layers: int = Field(2, ge=1)
+    epochs: int = Field(0, ge=0)
+    learning_rate: float = Field(2e-4, gt=0)
+    vote_share: float = Field(0, ge=0, le=1)
+    frozen_share: float = Field(0, ge=0, le=1)
+    teacher: str | None = None
+    teacher_layers: int = Field(6, ge=1)
+    skip_corpora: tuple[str, ...] = ()
+
+
+class Corpus(Strict):
+    """A manifest or folder. `emotion` labels all its clips; `hold_out` speakers are never heard."""
+
+    path: str
+    emotion: str | None = None
+    hold_out: tuple[str, ...] = ()
+    credit: str = ""
+
+
+class Recipe(Strict):
+    """`merge` renames labels before `labels` picks among them; no `labels` means all of them."""
+
+    description: str = ""
+    corpora: tuple[Corpus, ...] = ()
+    labels: tuple[str, ...] = ()
+    merge: dict[str, str] = Field(default_factory=dict)
+    positions: dict[str, Position] = Field(default_factory=dict)
+    prior: dict[str, Annotated[float, Field(gt=0, lt=1)]] = Field(default_factory=dict)
+    scorers: dict[str, ScorerRecipe] = Field(min_length=1)
+    network: NetworkRecipe = NetworkRecipe()
+
+    @model_validator(mode="after")
+    def _is_in_range(self) -> Self:
+        if sum(self.prior.values()) > 1 + 1e-6:
+            raise ValueError("the prior's shares add up to more than 1")
+        for label, position in self.positions.items():
+            if not max(abs(position["arousal"]), abs(position["valence"])) <= 1:
+                raise ValueError(f"the position of {label!r} must lie between -1 and 1")
+        return self
+
+    @property
+    def needs_network(self) -> bool:
+        return any(scorer.features.kind == "encoder" for scorer in self.scorers.values())
+
+
+def read_recipe(name_or_path: str | Path) -> Recipe:
+    """A shipped recipe by name, or a TOML file."""
+    return validate(Recipe, _read_tables(_find(str(name_or_path), Path()), ()), str(name_or_path))
+
+
+def _find(name: str, folder: Path) -> Path:
+    for path in (RECIPES / f"{name}.toml", folder / name):
+        if path.is_file():
+            return path.resolve()
+    shipped = ", ".join(sorted(path.stem for path in RECIPES.glob("*.toml")))
+    raise TimbrelError(f"no recipe {name!r}: give a TOML file, or one of {shipped}")
+
+
+def _read_tables(path: Path, including: tuple[Path, ...]) -> dict[str, object]:
+    """The file's keys over those of the recipes that it includes. Their scorers add up."""
+    if path in including:
+        raise TimbrelError(f"{path}: includes itself")
+    own = parse_toml(path.read_text("utf-8", errors="replace"), str(path))
+    names = own.pop("include", [])
+    if not isinstance(names, list):
+        raise TimbrelError(f"{path}: include must be a list of recipes")
+    merged: dict[str, object] = {}
+    layers = [_read_tables(_find(str(name), path.parent), (*including, path)) for name in names]
+    for layer in [*layers, own]:
+        for key, value in layer.items():
+            earlier = merged.get(key)
+            both_tables = isinstance(earlier, dict) and isinstance(value, dict)
+            merged[key] = earlier | value if both_tables else value  # type: ignore[operator]
+    return merged

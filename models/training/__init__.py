@@ -1,0 +1,1 @@
+"""Training a bundle from labelled clips."""

@@ -1,0 +1,65 @@
+"""Clips as training hears them: clean or through a random line, and cut into utterances."""
+
+import zlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from ...core.arrays import Float32
+from ...core.speech.steps import Step, speech_steps
+from ..clip_audio import read_clips
+from ..manifest import Clip
+from ..telephone import random_line
+
+UTTERANCE_STEPS = 8
+
+Content = TypeVar("Content")
+
+
+@dataclass(frozen=True)
+class Take(Generic[Content]):
+    """Up to `UTTERANCE_STEPS` steps of one clip's speech. Copy 0 is the clean audio."""
+
+    clip: Clip
+    copy: int
+    seconds: list[float]
+    steps: list[Content]
+
+    def brief_span(self) -> slice:
+        """Two neighbouring steps, at a place that is arbitrary but always the same."""
+        first = zlib.crc32(repr(self.seconds).encode()) % max(1, len(self.steps) - 1)
+        return slice(first, first + 2)
+
+
+def record_takes(clips: Sequence[Clip], copy: int) -> list[Take[Step]]:
+    takes = []
+    for clip, samples in zip(clips, read_clips(clips), strict=True):
+        if copy:  # seeded by the sound, so that neither file names nor row order matter
+            samples = random_line(samples, np.random.default_rng([copy, zlib.crc32(samples.data)]))
+        steps = speech_steps(samples)
+        pieces = -(-len(steps) // UTTERANCE_STEPS)
+        for index in range(pieces):
+            piece = steps[index * len(steps) // pieces : (index + 1) * len(steps) // pieces]
+            takes.append(Take(clip, copy, [step.speech_seconds for step in piece], piece))
+    return takes
+
+
+def balanced_weights(clips: Sequence[Clip]) -> Float32:
+    """Weights of mean 1 under which labels count alike, and a corpus by the root of its size."""
+    sizes = Counter((clip.corpus, clip.emotion) for clip in clips)
+    weights = np.array([sizes[clip.corpus, clip.emotion] ** -0.5 for clip in clips])
+    _, label = np.unique([str(clip.emotion) for clip in clips], return_inverse=True)
+    weights /= np.bincount(label, weights)[label]
+    return np.asarray(weights / weights.mean(), np.float32)
+
+
+def soft_targets(clips: Sequence[Clip], labels: Sequence[str], vote_share: float) -> Float32:
+    """Each clip's label, blended with its listeners' `votes_<label>` where it has them."""
+    intended = np.array([[clip.emotion == label for label in labels] for clip in clips])
+    votes = np.array([[float(c.extra.get(f"votes_{name}", 0)) for name in labels] for c in clips])
+    totals = votes.sum(axis=1, keepdims=True)
+    heard = np.where(totals > 0, votes / np.maximum(totals, 1e-9), intended)
+    return np.asarray((1 - vote_share) * intended + vote_share * heard, np.float32)
