@@ -1,4 +1,4 @@
-"""Make text from outside, such as file names, safe to print on one line of a terminal."""
+"""Text for a terminal: times, errors, and names from outside made safe to print."""
 
 import unicodedata
 
@@ -20,6 +20,14 @@ def explain(error: Exception) -> str:
         where = f"{error.filename}: " if error.filename else ""
         return printable(where + error.strerror)
     return printable(str(error))
+
+
+def clock(seconds: float) -> str:
+    """A time as a player shows it: `1:02.5`, or `1:01:02.5`."""
+    minutes, tenths = divmod(round(seconds * 10), 600)
+    hours, minutes = divmod(minutes, 60)
+    larger = f"{hours}:{minutes:02}" if hours else minutes
+    return f"{larger}:{tenths / 10:04.1f}"
 
 
 def _is_unsafe(char: str) -> bool:
