@@ -107,10 +107,10 @@ class LiveCall:
         stream = self._streams[track]
         rest = memoryview(data)
         while len(rest) >= stream.bytes_wanted:
-            self._check_length(stream.seconds)
             before, asked = stream.seconds, time.monotonic()
             on_time = self._due <= asked
             rest = await self._run(partial(self._score, stream, rest))
+            self._check_length(stream.seconds)
             taken = stream.seconds - before
             self._admission.count_step(
                 taken / len(self._streams), self.last_active - asked if on_time else None

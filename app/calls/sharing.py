@@ -57,6 +57,11 @@ class Sharing:
         self._wanted: set[str] = set()
         self._asked = False
 
+    @property
+    def siblings_are_busy(self) -> bool:
+        """Whether another worker of this server has a live call."""
+        return any(peer.live for peer in self._peers.values() if peer.link.is_local)
+
     def share(self, record: CallDetail, event: CallEvent) -> None:
         if not self._links:
             return

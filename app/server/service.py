@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import logging
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from typing import Annotated
 
 from fastapi import Depends
@@ -97,17 +97,19 @@ class Service:
         board.draining = True
         metrics.WORKERS.set(0)
         log.info("draining", extra={"streams": board.live_count})
-        deadline = time.monotonic() + grace
-        while (board.live_count or self.uploads.count) and time.monotonic() < deadline:
-            await asyncio.sleep(0.05)
+        # Our subscribers also want the summaries of the other workers' calls.
+        sharing = board.sharing
+        await _wait_while(
+            lambda: board.live_count or self.uploads.count or sharing.siblings_are_busy, grace
+        )
         self.uploads.aborted = True
         await board.end_calls()
-        board.sharing.flush()
-        # Other workers end their calls at about this moment, and our subscribers want those too.
-        await asyncio.sleep(0.3 if self.links else 0.02)
-        deadline = time.monotonic() + HAND_OVER_SECONDS
-        while any(not s.is_empty for s in board.subscribers) and time.monotonic() < deadline:
-            await asyncio.sleep(0.02)
+        sharing.flush()
+        await asyncio.sleep(0.1 if self.links else 0)
+        await _wait_while(
+            lambda: sharing.siblings_are_busy or any(not s.is_empty for s in board.subscribers),
+            HAND_OVER_SECONDS,
+        )
 
     async def _run_until_cancelled(self) -> None:
         async with self.running():
@@ -124,6 +126,12 @@ class Service:
             self.switchboard.ready = True
             metrics.WORKERS.set(not self.switchboard.draining)
             log.info("ready", extra={"model": self.switchboard.catalogue.default})
+
+
+async def _wait_while(condition: Callable[[], object], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while condition() and time.monotonic() < deadline:
+        await asyncio.sleep(0.02)
 
 
 async def _cancel(*tasks: asyncio.Task[None]) -> None:

@@ -4,7 +4,9 @@ import time
 
 import numpy as np
 import psutil
+from websockets.client import ClientProtocol
 from websockets.exceptions import ConnectionClosed
+from websockets.uri import parse_uri
 
 from tests.server.talking import (
     STOP,
@@ -95,17 +97,14 @@ def test_calls_and_clips_are_answered_during_a_long_upload(server, recognizer, s
     assert server.metric("timbrel_analyses_total") == analyses + 1
 
 
-def test_a_client_that_stops_reading_is_dropped(strict, speech):
+def test_a_subscriber_that_stops_reading_delays_no_call_and_is_dropped(strict, speech):
+    wire = ClientProtocol(parse_uri(f"{strict.ws_url}/v1/events"))
+    request = wire.connect()
+    request.headers.update(strict.key)
     with socket.socket() as deaf:
         deaf.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1)
         deaf.connect(("127.0.0.1", strict.port))
-        deaf.sendall(b"GET /sample.ogg HTTP/1.1\r\nHost: localhost\r\n\r\n" * 500)
-        address = deaf.getsockname()
-        worker = psutil.Process(strict.process.pid)
-
-        def is_held():
-            return any(connection.raddr == address for connection in worker.net_connections())
-
-        wait_for(is_held)
-        assert kinds(play(strict, speech, headers=strict.key))[-1] == "summary"
-        wait_for(lambda: not is_held())
+        deaf.sendall(request.serialize())
+        wait_for(lambda: strict.metric("timbrel_subscribers", headers=strict.key) == 1)
+        assert kinds(play(strict, speech * 10, headers=strict.key))[-1] == "summary"
+        wait_for(lambda: strict.metric("timbrel_subscribers", headers=strict.key) == 0)

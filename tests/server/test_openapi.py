@@ -15,7 +15,7 @@ def test_schemathesis_finds_nothing(strict, tmp_path):
     ]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
     assert result.returncode == 0, result.stdout + result.stderr
-    assert "Traceback" not in strict.log()
+    assert [line for line in strict.log().splitlines() if "Traceback" in line] == []
 
 
 def test_real_answers_fit_the_schema(strict, speech, angry_path):
