@@ -1,8 +1,10 @@
 """Alert rules, and watching one channel for one of them."""
 
+import os
 from collections import deque
 from collections.abc import Collection
 from importlib.resources import files
+from pathlib import Path
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -62,8 +64,12 @@ class _RulesFile(Strict):
         return self
 
 
-def parse_rules(toml_text: str) -> tuple[Rule, ...]:
-    return validate(_RulesFile, parse_toml(toml_text, "alert rules"), "alert rules").rule
+def parse_rules(toml_text: str, source: str = "alert rules") -> tuple[Rule, ...]:
+    return validate(_RulesFile, parse_toml(toml_text, source), source).rule
+
+
+def read_rules(path: str | os.PathLike[str]) -> tuple[Rule, ...]:
+    return parse_rules(Path(path).read_text("utf-8-sig", errors="replace"), os.fspath(path))
 
 
 DEFAULT_RULES = parse_rules(files(__package__).joinpath("alerts.toml").read_text("utf-8"))

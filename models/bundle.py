@@ -78,7 +78,7 @@ def check_target(folder: Path) -> None:
         return
     if not folder.is_dir():
         raise TimbrelError(f"{folder} is a file; a bundle is a folder")
-    names = [path.name.removesuffix(".part") for path in folder.iterdir()]
+    names = [path.name.partition(".part")[0] for path in folder.iterdir()]
     has_data = any(re.match(_DATA_FILE, name) for name in names)
     if names and not has_data:
         raise TimbrelError(f"{folder} holds other files; name a new folder, or a bundle to replace")
@@ -98,7 +98,7 @@ def write_bundle(bundle: Bundle, folder: Path) -> None:
         arrays=_write_data(folder, packed.getvalue(), ".npz"),
         network=_write_data(folder, bundle.network, ".onnx") if bundle.network else None,
     )
-    _write_whole(folder / MANIFEST, (manifest.model_dump_json(indent=1) + "\n").encode())
+    write_whole(folder / MANIFEST, (manifest.model_dump_json(indent=1) + "\n").encode())
     for path in folder.iterdir():
         if re.match(_DATA_FILE, path.name) and path.name not in (manifest.arrays, manifest.network):
             path.unlink()
@@ -160,12 +160,13 @@ def _digest(data: bytes) -> str:
 
 def _write_data(folder: Path, data: bytes, suffix: str) -> str:
     name = _digest(data) + suffix
-    _write_whole(folder / name, data)
+    write_whole(folder / name, data)
     return name
 
 
-def _write_whole(path: Path, data: bytes) -> None:
-    partial = path.with_name(path.name + ".part")
+def write_whole(path: Path, data: bytes) -> None:
+    """Readers see the old file or all of the new one, even after a crash."""
+    partial = path.with_name(f"{path.name}.part{os.getpid()}")
     with partial.open("wb") as file:
         file.write(data)
         file.flush()

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 import av
 import numpy as np
@@ -21,6 +21,7 @@ _OPTIONS = {
     "format_whitelist": "wav,w64,flac,ogg,mp3,mov,matroska,aac,aiff,au,caf,amr,asf",
     "protocol_whitelist": "none",
 }
+_STATE_THEIR_LENGTH = ("flac", "mov")
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ def open_recording(source: Source) -> Iterator[Recording]:
         file = source
         if isinstance(file, str | os.PathLike):
             file = stack.enter_context(open(file, "rb"))
+        if file.seekable():
+            _check_length(file)
         try:
             container = av.open(file, "r", container_options=_OPTIONS, metadata_errors="replace")
         except (av.FFmpegError, OSError):
@@ -55,11 +58,36 @@ def open_recording(source: Source) -> Iterator[Recording]:
         yield Recording(rate, channels, seconds, _blocks(container, rate, channels))
 
 
+def _check_length(file: BinaryIO) -> None:
+    """FFmpeg reads a WAV file that was cut off as if it were whole."""
+    start = file.tell()
+    header = file.read(12)
+    length = file.seek(0, os.SEEK_END) - start
+    file.seek(start)
+    if not length:
+        raise AudioError("the file is empty")
+    if header.startswith(b"RIFF") and header.endswith(b"WAVE"):
+        promised = int.from_bytes(header[4:8], "little") + 8
+        # Some writers miscount the header, and one that cannot seek back states about 2 or 4 GB.
+        if length + 64 < promised < 0x7FFF_0000:
+            raise AudioError(f"the file is truncated: it has {length} of its {promised} bytes")
+
+
+def _frames(container: InputContainer) -> Iterator[av.AudioFrame]:
+    for packet in container.demux(audio=0):
+        try:
+            yield from cast(list[av.AudioFrame], packet.decode())
+        except av.InvalidDataError:
+            # MP3 has no container, so tags and padding reach the decoder as packets.
+            if container.format.name != "mp3":
+                raise
+
+
 def _blocks(container: InputContainer, rate: int, channels: int) -> Iterator[Float32]:
     pending: list[Float32] = []
     decoded = yielded = 0
     try:
-        for frame in container.decode(audio=0):
+        for frame in _frames(container):
             if (frame.sample_rate, frame.layout.nb_channels) != (rate, channels):
                 raise AudioError(f"the sample rate or channels change at {decoded / rate:.1f} s")
             samples = frame.to_ndarray()
@@ -72,6 +100,11 @@ def _blocks(container: InputContainer, rate: int, channels: int) -> Iterator[Flo
         raise AudioError(f"the audio is damaged or truncated at {decoded / rate:.1f} s") from None
     if not decoded:
         raise AudioError("the file holds no samples: it is empty or truncated")
+    track = container.streams.audio[0]
+    if container.format.name.startswith(_STATE_THEIR_LENGTH) and track.duration and track.time_base:
+        promised = float(track.duration * track.time_base)
+        if decoded / rate < 0.98 * promised - 0.2:
+            raise AudioError(f"the file is truncated: {decoded / rate:.1f} s of {promised:.1f} s")
     if pending:
         yield to_float(np.concatenate(pending))
 

@@ -7,7 +7,9 @@ from pydantic import Field
 
 from ..arrays import Float32
 from ..audio.pcm import SAMPLE_RATE
+from ..features import ph, teo
 from ..features.hhhc import hhhc
+from ..features.ins import ins_features
 from ..features.log_mel import log_mel
 from ..features.mfcc import DELTA_REACH, MfccSettings, mfcc
 from ..features.voiced import SEGMENT, SEGMENT_HOP, voiced_segments
@@ -23,6 +25,8 @@ def _newest(step: Step, frame: int, shift: int) -> Float32:
 
 
 class HhhcFeatures(Strict):
+    """With `ins`, each row also holds the INS of the latest 800 ms: Vieira's HHHC + INS."""
+
     kind: Literal["hhhc"]
     trials: int = Field(100, ge=1, le=1000)
     noise: float = Field(0.01, ge=0)
@@ -30,10 +34,12 @@ class HhhcFeatures(Strict):
     scales: tuple[int, int] = (1, 5)
     boundary: Literal["periodization", "symmetric"] = "periodization"
     energy_shares: bool = False
+    ins: bool = False
 
     def extract(self, step: Step) -> Float32:
+        segments = voiced_segments(_newest(step, SEGMENT, SEGMENT_HOP))
         rows = hhhc(
-            voiced_segments(_newest(step, SEGMENT, SEGMENT_HOP)),
+            segments,
             trials=self.trials,
             noise=self.noise,
             sifts=self.sifts,
@@ -41,7 +47,35 @@ class HhhcFeatures(Strict):
             boundary=self.boundary,
             energy_shares=self.energy_shares,
         )
-        return rows.reshape(-1, rows.shape[-1])
+        rows = rows.reshape(-1, rows.shape[-1])
+        if not self.ins:
+            return rows
+        indices = ins_features(step.samples, trials=self.trials, noise=self.noise, sifts=self.sifts)
+        return np.hstack((rows, indices.repeat(len(rows), axis=0)))
+
+
+class InsFeatures(Strict):
+    """One row a step, for the latest 800 ms."""
+
+    kind: Literal["ins"]
+    trials: int = Field(100, ge=1, le=1000)
+
+    def extract(self, step: Step) -> Float32:
+        return ins_features(step.samples, trials=self.trials)
+
+
+class PhFeatures(Strict):
+    kind: Literal["ph"]
+
+    def extract(self, step: Step) -> Float32:
+        return step.keep_speech(ph.ph(_newest(step, ph.FRAME, ph.HOP)))
+
+
+class TeoFeatures(Strict):
+    kind: Literal["teo"]
+
+    def extract(self, step: Step) -> Float32:
+        return step.keep_speech(teo.teo(_newest(step, teo.FRAME, teo.HOP)))
 
 
 class MfccFeatures(MfccSettings):
@@ -51,7 +85,7 @@ class MfccFeatures(MfccSettings):
         # Derivatives need frames on both sides, so the frames lag the step by that many.
         lag = DELTA_REACH * self.derivatives
         count = HOP * 1000 // (self.shift_ms * SAMPLE_RATE)
-        frames = mfcc(step.samples, self)
+        frames = mfcc(step.samples, self)  # all 800 ms, whose peak is the energy's reference
         return step.keep_speech(frames[len(frames) - lag - count : len(frames) - lag])
 
 
@@ -66,7 +100,10 @@ def encoder_input(step: Step) -> Float32:
     return log_mel(np.concatenate((np.zeros(120, np.float32), step.samples)))
 
 
-Features = Annotated[HhhcFeatures | MfccFeatures | EncoderFeatures, Field(discriminator="kind")]
+Features = Annotated[
+    HhhcFeatures | InsFeatures | PhFeatures | TeoFeatures | MfccFeatures | EncoderFeatures,
+    Field(discriminator="kind"),
+]
 
 
 def make_extractor(features: Features, network: bytes | None) -> Extractor:

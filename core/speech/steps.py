@@ -28,9 +28,12 @@ class Step:
     speech: Bools
     speech_seconds: float
 
+    def speech_mask(self, count: int) -> Bools:
+        """Of `count` frames that span the newer half evenly, which lie in speech."""
+        return self.speech[np.arange(count) * len(self.speech) // count]
+
     def keep_speech(self, frames: Float32) -> Float32:
-        """Of frames that span the newer half evenly, those that lie in speech."""
-        return frames[self.speech[np.arange(len(frames)) * len(self.speech) // len(frames)]]
+        return frames[self.speech_mask(len(frames))]
 
 
 class StepMaker:

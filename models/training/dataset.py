@@ -77,14 +77,15 @@ def label_positions(clips: Sequence[Clip], known: Mapping[str, Position]) -> dic
     return positions
 
 
-def check_speakers(clips: Sequence[Clip], labels: Iterable[str]) -> None:
-    for label in labels:
+def check_speakers(clips: Sequence[Clip], labels: Iterable[str], spare: int = 0) -> None:
+    """`spare` speakers of each label are needed beyond those for training."""
+    for label in sorted(labels):
         own = [clip for clip in clips if clip.emotion == label]
-        if (count := len({clip.speaker for clip in own})) < MIN_SPEAKERS:
+        if (count := len({clip.speaker for clip in own})) < MIN_SPEAKERS + spare:
             where = f"{own[0].corpus}, row {own[0].row}: " if own else ""
             raise TimbrelError(
                 f"{where}too little speech for {label!r}: "
-                f"it needs {MIN_SPEAKERS} speakers and has {count}"
+                f"it needs {MIN_SPEAKERS + spare} speakers and has {count}"
             )
 
 

@@ -1,7 +1,7 @@
 """From a recipe and clips to a bundle: fit each scorer, then fuse and calibrate out of fold."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,12 +15,35 @@ from . import dataset
 from .folds import speaker_folds
 from .learners import make_learner
 from .softmax import fit_calibration
-from .takes import Take, balanced_weights, soft_targets
+from .takes import balanced_weights, soft_targets
 from .workbench import Workbench
 
 FOLDS = 3
 # The network tunes on four of these, and the fifth stays unheard for the calibration.
 NETWORK_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class _Job:
+    """One scorer to fit. Its held-out evidence is wanted on copies up to `copies`."""
+
+    name: str
+    scorer: ScorerRecipe
+    network: bytes | None
+    start: StoredClassifier | None
+    labels: list[str]
+    folds: list[list[str]]
+    copies: int
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """The classifier from all clips, and examples judged by classifiers that never heard them."""
+
+    classifier: StoredClassifier
+    clips: list[Clip]
+    seconds: Float32
+    evidence: Float32
 
 
 def train(
@@ -41,29 +64,21 @@ def train(
     if recipe.needs_network and not network:
         network, tuned_on = _make_network(recipe, clips, labels, bench)
     folds = speaker_folds([clip for clip in spoken if clip.speaker not in tuned_on], FOLDS)
-    copies = min(scorer.copies for scorer in recipe.scorers.values())
+    copies = min(1, *(scorer.copies for scorer in recipe.scorers.values()))
 
-    classifiers, evidence = {}, []
-    held_out: list[Take[Float32]] = []
+    fits = {}
     for name, scorer in recipe.scorers.items():
-        takes = bench.features(clips, name, scorer, network)
         start = _relabel(base, name, labels) if base else None
-        learner = make_learner(scorer, takes, labels, start)
-        held_out, rows = [], []  # the same takes for every scorer, in the same order
-        for fold in bench.track([*folds, set()], description=f"Fitting {name}"):
-            classifiers[name] = learner.fit(np.array([t.clip.speaker not in fold for t in takes]))
-            tested = [t for t in takes if t.clip.speaker in fold and t.copy <= copies]
-            rows += [_evidence(classifiers[name], scorer, take) for take in tested]
-            held_out += tested
-        evidence.append(np.concatenate(rows))
+        own_network = network if scorer.features.kind == "encoder" else None
+        job = _Job(name, scorer, own_network, start, labels, [sorted(f) for f in folds], copies)
+        fits[name] = bench.run(_fit_scorer, clips, job)
 
-    examples = [(take, span) for take in held_out for span in _spans(take)]
-    example_clips = [take.clip for take, _ in examples]
+    examples = next(iter(fits.values()))  # the same for every scorer
     calibration = fit_calibration(
-        np.stack(evidence, axis=1),
-        np.array([sum(take.seconds[span]) for take, span in examples], np.float32),
-        soft_targets(example_clips, labels, vote_share=0),
-        balanced_weights(example_clips),
+        np.stack([fit.evidence for fit in fits.values()], axis=1),
+        examples.seconds,
+        soft_targets(examples.clips, labels, vote_share=0),
+        balanced_weights(examples.clips),
         dataset.full_prior(recipe.prior, labels),
     )
     contents = Contents(
@@ -73,7 +88,9 @@ def train(
         training_data=(base.contents.training_data if base else ())
         + dataset.describe_data(spoken, recipe),
     )
-    return Bundle(contents, classifiers, calibration, network)
+    return Bundle(
+        contents, {name: fit.classifier for name, fit in fits.items()}, calibration, network
+    )
 
 
 def adaptation_recipe(base: Bundle, name: str) -> Recipe:
@@ -104,7 +121,7 @@ def _make_network(
             own = [clip for clip in clips if clip.corpus == corpus]
             unheard = speaker_folds(own, NETWORK_FOLDS)[0]
             tuning += [clip for clip in own if clip.speaker not in unheard]
-    network = bench.cached(make_network, "bench")(recipe.network, tuning, labels, bench)
+    network = bench.run(make_network, tuning, recipe.network)
     return network, {clip.speaker for clip in tuning}
 
 
@@ -120,12 +137,18 @@ def _relabel(base: Bundle, name: str, labels: Sequence[str]) -> StoredClassifier
     )
 
 
-def _spans(take: Take[Float32]) -> tuple[slice, slice]:
-    """Calibration sees each take whole and as one window, as a stream meets both."""
-    return slice(None), take.brief_span()
-
-
-def _evidence(classifier: StoredClassifier, scorer: ScorerRecipe, take: Take[Float32]) -> Float32:
-    summed = scorer.classifier.kind == "linear"
-    steps = take.steps if summed else [classifier.statistics(frames) for frames in take.steps]
-    return np.array([classifier.evidence(np.sum(steps[span], axis=0)) for span in _spans(take)])
+def _fit_scorer(clips: Sequence[Clip], job: _Job, bench: Workbench) -> _Fit:
+    takes = bench.features(clips, job.name, job.scorer, job.network)
+    learner = make_learner(job.scorer, takes, job.labels, job.start)
+    summed = job.scorer.classifier.kind == "linear"
+    tested, seconds, evidence = [], [], []
+    for fold in bench.track([*job.folds, []], description=f"Fitting {job.name}"):
+        classifier = learner.fit(np.array([take.clip.speaker not in fold for take in takes]))
+        for take in takes:
+            if take.clip.speaker in fold and take.copy <= job.copies:
+                steps = take.steps if summed else list(map(classifier.statistics, take.steps))
+                for span in (slice(None), take.brief_span()):  # a stream meets both
+                    tested.append(take.clip)
+                    seconds.append(sum(take.seconds[span]))
+                    evidence.append(classifier.evidence(np.sum(steps[span], axis=0)))
+    return _Fit(classifier, tested, np.array(seconds, np.float32), np.array(evidence))

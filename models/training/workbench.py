@@ -1,15 +1,19 @@
 """The slow steps of training, with progress reports and an optional cache on disk."""
 
+import hashlib
+import pickle
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeVar, cast
 
-from joblib import Memory
+import numpy as np
 
 from ...core.arrays import Float32
 from ...core.scorers.classifiers import LinearClassifier
 from ...core.scorers.extractors import Features, make_extractor
 from ...core.speech.steps import Step
+from ..bundle import write_whole
 from ..manifest import Clip
 from ..recipe import ScorerRecipe
 from .takes import Take, record_takes
@@ -35,18 +39,12 @@ def by_speaker(clips: Iterable[Clip]) -> list[list[Clip]]:
     return [groups[speaker] for speaker in sorted(groups)]
 
 
-def _stamps(clips: Sequence[Clip]) -> list[tuple[int, int]]:
-    """Part of each cache key, so that an edited recording is read again."""
-    return [(stat.st_size, stat.st_mtime_ns) for stat in (clip.path.stat() for clip in clips)]
-
-
-def _record(clips: list[Clip], stamps: object, copy: int) -> list[Take[Step]]:
+def _record(clips: list[Clip], copy: int, bench: "Workbench") -> list[Take[Step]]:
     return record_takes(clips, copy)
 
 
 def _extract(
     clips: list[Clip],
-    stamps: object,
     copy: int,
     features: Features,
     network: bytes | None,
@@ -68,15 +66,28 @@ class Workbench:
     """Works speaker by speaker, so that runs on other sets of speakers share the cache."""
 
     def __init__(self, cache: Path | None = None, track: Track = untracked) -> None:
-        self._memory = Memory(cache, verbose=0)
+        self._cache = cache
         self.track = track
 
-    def cached(self, function: Callable[..., Result], *ignored: str) -> Callable[..., Result]:
-        remembered: Callable[..., Result] = self._memory.cache(function, ignore=list(ignored))
-        return remembered
+    def run(
+        self, function: Callable[..., Result], clips: Sequence[Clip], *others: object
+    ) -> Result:
+        """`function(clips, *others, self)`, or what it gave while the recordings were the same."""
+        if self._cache is None:
+            return function(clips, *others, self)
+        edits = [clip.path.stat().st_mtime_ns for clip in clips]
+        with np.printoptions(threshold=sys.maxsize, floatmode="unique"):
+            key = hashlib.sha256(repr((function.__name__, clips, edits, others)).encode())
+        path = self._cache / function.__name__.strip("_") / key.hexdigest()
+        if path.exists():
+            return cast(Result, pickle.loads(path.read_bytes()))
+        result = function(clips, *others, self)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(path, pickle.dumps(result))
+        return result
 
     def speaker_takes(self, clips: list[Clip], copy: int) -> list[Take[Step]]:
-        return self.cached(_record)(clips, _stamps(clips), copy)
+        return self.run(_record, clips, copy)
 
     def takes(self, clips: Sequence[Clip], copy: int, doing: str) -> Iterator[Take[Step]]:
         for group in self.track(by_speaker(clips), description=doing):
@@ -86,12 +97,10 @@ class Workbench:
         self, clips: Sequence[Clip], name: str, scorer: ScorerRecipe, network: bytes | None
     ) -> list[Take[Float32]]:
         """Each step's frames or, for a linear classifier, their statistics."""
-        network = network if scorer.features.kind == "encoder" else None
         summed = scorer.classifier.kind == "linear"
-        extract = self.cached(_extract, "bench")
         jobs = [(group, copy) for copy in range(scorer.copies + 1) for group in by_speaker(clips)]
         return [
             take
             for group, copy in self.track(jobs, description=f"Extracting {name}")
-            for take in extract(group, _stamps(group), copy, scorer.features, network, summed, self)
+            for take in self.run(_extract, group, copy, scorer.features, network, summed)
         ]

@@ -1,0 +1,1 @@
+"""Making the neural encoder. Only this package needs PyTorch."""

@@ -1,0 +1,122 @@
+"""Fine-tuning Whisper's first layers on emotion, with fresh augmentation in each epoch."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ...core.arrays import Float32
+from ...core.features.log_mel import BANDS
+from ...core.scorers.extractors import encoder_input
+from ...core.speech.steps import Step
+from ..manifest import Clip
+from ..recipe import NetworkRecipe
+from ..training.takes import Take, balanced_weights, soft_targets
+from ..training.workbench import Workbench
+from .export import export
+from .network import STEP_TOKENS, WhisperTrunk
+from .teacher import TARGET_WIDTH, teacher_targets
+
+BATCH = 24
+HEAD_LEARNING_RATE = 1e-3
+STEP_LOSS_WEIGHT = 0.3
+LEAST_STEP_SECONDS = 0.12  # a step with less speech costs as much as any other, and teaches little
+
+
+def make_network(clips: Sequence[Clip], recipe: NetworkRecipe, bench: Workbench) -> bytes:
+    torch.manual_seed(0)
+    trunk = WhisperTrunk(recipe.start, recipe.layers)
+    if clips:
+        start = {name: weights.clone() for name, weights in trunk.state_dict().items()}
+        _tune(trunk, clips, recipe, bench)
+        for name, weights in trunk.state_dict().items():
+            weights.lerp_(start[name], recipe.frozen_share)
+    return export(trunk)
+
+
+class _Heads(nn.Module):  # type: ignore[misc]
+    """Only for tuning: the served classifier is fitted afterwards, on the quantised network."""
+
+    def __init__(self, width: int, labels: int) -> None:
+        super().__init__()
+        self.standardise = nn.BatchNorm1d(width, affine=False)
+        self.classify = nn.Linear(width, labels)
+        self.imitate = nn.Linear(width, TARGET_WIDTH)
+        nn.init.zeros_(self.classify.weight)
+        nn.init.zeros_(self.imitate.weight)
+
+
+def _tune(
+    trunk: WhisperTrunk, clips: Sequence[Clip], recipe: NetworkRecipe, bench: Workbench
+) -> None:
+    rng = np.random.default_rng(0)
+    labels = sorted({str(clip.emotion) for clip in clips})
+    taught = teacher_targets(clips, recipe, bench) if recipe.teacher else {}
+    heads = _Heads(recipe.layers * trunk.width, len(labels))
+    rates = (recipe.learning_rate, HEAD_LEARNING_RATE)
+    groups = [{"params": part.parameters()} for part in (trunk, heads)]
+    optimizer = torch.optim.AdamW(groups, weight_decay=0.01, fused=True)
+
+    for epoch in bench.track(range(recipe.epochs), description="Tuning the network"):
+        takes = list(bench.takes(clips, epoch + 1, "Augmenting"))
+        heard = [take.clip for take in takes]
+        weights = torch.from_numpy(balanced_weights(heard))
+        targets = torch.from_numpy(soft_targets(heard, labels, recipe.vote_share))
+        batches = np.array_split(rng.permutation(len(takes)), max(1, len(takes) // BATCH))
+        for index, rows in enumerate(bench.track(batches, description=f"Epoch {epoch + 1}")):
+            done = (epoch + index / len(batches)) / recipe.epochs
+            for group, rate in zip(optimizer.param_groups, rates, strict=True):
+                group["lr"] = rate * min(1, 0.01 + done / 0.05, 0.01 + (1 - done) / 0.7)
+            batch = [takes[row] for row in rows]
+            optimizer.zero_grad()
+            _loss(trunk, heads, batch, targets[rows], weights[rows], taught, rng).backward()
+            nn.utils.clip_grad_norm_(trunk.parameters(), 1.0)
+            optimizer.step()
+
+
+def _loss(
+    trunk: WhisperTrunk,
+    heads: _Heads,
+    batch: Sequence[Take[Step]],
+    targets: Tensor,
+    weights: Tensor,
+    taught: Mapping[Clip, Float32],
+    rng: np.random.Generator,
+) -> Tensor:
+    """Each take as a whole, each of its steps alone, and the distance from the teacher."""
+    steps = [
+        (owner, step)
+        for owner, take in enumerate(batch)
+        for step in take.steps
+        if step.speech_seconds >= min(LEAST_STEP_SECONDS, max(take.seconds))
+    ]
+    frames = np.stack([_mask_bands(encoder_input(step), rng) for _, step in steps])
+    speech = torch.from_numpy(np.stack([step.speech_mask(STEP_TOKENS) for _, step in steps]))
+    owners = functional.one_hot(torch.tensor([owner for owner, _ in steps])).float()
+
+    sums = (trunk(torch.from_numpy(frames)) * speech[..., None]).sum(1)
+    counts = speech.sum(1, keepdim=True).float()
+    means = heads.standardise(torch.cat([owners.T @ sums / (owners.T @ counts), sums / counts]))
+    errors = functional.cross_entropy(
+        heads.classify(functional.dropout(means, 0.2)),
+        torch.cat([targets, owners @ targets]),
+        reduction="none",
+        label_smoothing=0.05,
+    )
+    step_weights = (owners @ weights) * counts[:, 0]
+    loss = errors[: len(batch)] @ weights / len(batch)
+    loss = loss + STEP_LOSS_WEIGHT * errors[len(batch) :] @ step_weights / step_weights.sum()
+    if rows := [row for row, take in enumerate(batch) if take.clip in taught]:
+        lessons = torch.from_numpy(np.stack([taught[batch[row].clip] for row in rows]))
+        loss = loss + functional.mse_loss(heads.imitate(means[rows]), lessons)
+    return loss
+
+
+def _mask_bands(frames: Float32, rng: np.random.Generator) -> Float32:
+    """SpecAugment, along frequency."""
+    if rng.random() < 0.5:
+        low = rng.integers(BANDS - 6)
+        frames[:, low : low + rng.integers(8)] = frames.mean()
+    return frames

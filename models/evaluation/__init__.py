@@ -1,0 +1,1 @@
+"""Measuring models on speakers that they have not heard."""
