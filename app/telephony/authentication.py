@@ -57,6 +57,8 @@ class Authentication:
         if secret:
             addresses = filter(None, [self._public_address(request), _direct_address(request)])
             nonce = check_genesys(request.headers, addresses, decode_secret(secret), time.time())
+            # Before the nonce is spent: a balancer may take a refused request to another replica.
+            self._switchboard.check_room()
             if not await self._switchboard.claim(f"genesys:{nonce}", 3 * MAX_SKEW_SECONDS):
                 raise Unauthorized("the signature has been used before")
 

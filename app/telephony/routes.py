@@ -24,7 +24,7 @@ from .twilio import Twilio
 log = logging.getLogger(__name__)
 
 MAX_REASON_BYTES = 123
-_ORDERLY_CLOSE_CODES = (1000, 1001, 1005)
+_ORDERLY_CLOSE_CODES = (1000, 1001)
 _KEYED_ADAPTERS = {"asterisk": Asterisk, "freeswitch": FreeSwitch, "jambonz": Jambonz}
 
 
