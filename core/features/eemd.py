@@ -48,7 +48,8 @@ def decompose(unit: Float32, trials: int, noise: float, modes: int, sifts: Sifts
     table = _noise_table(int(trials) if noise else 1, length, float(noise))
     sums = np.zeros((len(rows), modes, length), np.float32)
     sum_modes(rows, table, int(limit), rilling, sums)
-    sums *= rows.any(axis=1)[:, None, None] / np.float32(len(table))  # silence has no modes
+    sums /= len(table)
+    sums[~rows.any(axis=1)] = 0  # the noise alone would give silence some modes
     return sums.reshape(*unit.shape[:-1], modes, length)
 
 

@@ -85,7 +85,7 @@ def _spreads(signals: ArrayLike, scales: Sequence[float], surrogates: int) -> Fl
     lanes = np.empty((length, WIDTH), np.float32)
     for first in range(0, jobs, WIDTH):
         signal, version = np.divmod(np.arange(first, first + WIDTH) % jobs, len(turns))
-        np.fft.irfft(transforms[signal] * turns[version], length, out=lanes.T)
+        lanes.T[:] = np.fft.irfft(transforms[signal] * turns[version], length)
         for column, window in enumerate(windows):
             spreads[first : first + WIDTH, column] = _spread(spectrograms(lanes, window))
     return spreads[:jobs].reshape(*unit.shape[:-1], len(turns), len(windows)) + _LEAST_SPREAD
@@ -98,7 +98,7 @@ def _phase_turns(surrogates: int, length: int) -> NDArray[np.complex64]:
     angles[0] = 0
     if length % 2 == 0:
         angles[:, -1] = 0  # the Nyquist term is real
-    return np.exp(1j * angles).astype(np.complex64)
+    return np.asarray(np.exp(1j * angles), np.complex64)
 
 
 @compiled

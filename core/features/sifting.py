@@ -49,7 +49,7 @@ def _find_knots(
                 times[0, slot], values[0, slot] = at, signals[lane, at]  # flat indices are faster
                 slot += np.uint64(WIDTH)
                 turns &= turns - one
-        count = np.intp(slot) // WIDTH - 2
+        count = int(np.intp(slot)) // WIDTH - 2
         counts[lane] = count = count if count >= _MIN_EXTREMA else 0
         most = max(most, count)
         for end, inner, step in ((0, 1, 1), (length - 1, count + 2, -1)):
@@ -70,7 +70,10 @@ def _find_knots(
 def _solve_splines(
     times: Times, values: Float32, counts: Times, rows: int, cubics: Float32
 ) -> None:
-    """Natural splines by Thomas's algorithm: cubics[j] is the piece from knot j to knot j + 2."""
+    """Natural splines by Thomas's algorithm: cubics[j] is the piece from knot j to knot j + 2.
+
+    On the way down, `cubics` holds the elimination's terms; on the way up, the coefficients.
+    """
     zero = floats(0)
     inner_rows = floats(load(counts, (0,)) + 2)
     for row in range(rows - 2):
@@ -109,7 +112,7 @@ def _subtract_envelopes(
     other_sign: float,
     result: Float32,
 ) -> None:
-    """Subtract the envelopes' mean, or with `other_sign` -1, plus or minus half their gap."""
+    """Subtract the envelopes' mean or, when `other_sign` is -1, half their gap with either sign."""
     piece = np.empty((4, WIDTH), np.float32)
     bounds = np.empty((2, WIDTH), np.int32)
     ramp = floats(load(_RAMP, (0,)))
@@ -119,7 +122,7 @@ def _subtract_envelopes(
         shift = floats(load(times, (row, 0)) - load(times, (row - 1, 0)))
         c0, c1 = load(cubics, (row - 1, 0, 0)), load(cubics, (row - 1, 1, 0))
         c2, c3 = load(cubics, (row - 1, 2, 0)), load(cubics, (row - 1, 3, 0))
-        lifted = c3 * shift
+        lifted = c3 * shift  # Horner's scheme moves the other envelope's piece to this knot
         c2 = c2 + lifted
         c1 = c1 + c2 * shift
         c0 = c0 + c1 * shift
@@ -175,7 +178,7 @@ def sum_modes(segments: Float32, noise: Float32, sifts: int, rilling: bool, sums
     values = np.zeros((length + 4, WIDTH), np.float32)
     cubics = np.zeros((length + 4, 4, WIDTH), np.float32)
     counts = np.zeros(WIDTH, np.int32)
-    done: Bools = np.zeros(WIDTH, np.bool_)
+    done = np.zeros(WIDTH, np.bool_)
 
     jobs = len(segments) * trials
     for first in range(0, jobs, WIDTH):

@@ -20,14 +20,19 @@ MAX_CROSSING_RATE = 0.35  # white noise has 0.5; shouted vowels reach 0.3
 def voiced_segments(samples: ArrayLike) -> Float32:
     """The 80 ms segments, 40 ms apart, in which most frames are voiced: (n, 640)."""
     segments = frames_of(samples, SEGMENT, SEGMENT_HOP)
-    voiced = is_voiced(segments.reshape(-1, SEGMENT // FRAME, FRAME))
+    voiced = _is_voiced(segments.reshape(-1, SEGMENT // FRAME, FRAME), RANGE_DB, MAX_CROSSING_RATE)
     return np.asarray(segments[2 * voiced.sum(axis=1) > voiced.shape[1]])
 
 
-def is_voiced(
-    frames: Float32, range_db: float = RANGE_DB, max_crossing_rate: float = MAX_CROSSING_RATE
-) -> Bools:
-    """Which frames (..., length) are within `range_db` of the loudest and cross zero seldom."""
+def voiced_part(
+    samples: ArrayLike, range_db: float = RANGE_DB, max_crossing_rate: float = MAX_CROSSING_RATE
+) -> Float32:
+    """The frames that are within `range_db` of the loudest and cross zero seldom, joined."""
+    frames = frames_of(samples, FRAME, FRAME)
+    return np.ravel(frames[_is_voiced(frames, range_db, max_crossing_rate)])
+
+
+def _is_voiced(frames: Float32, range_db: float, max_crossing_rate: float) -> Bools:
     centred = frames - frames.mean(axis=-1, keepdims=True, dtype=np.float64)
     energy = np.vecdot(centred, centred)
     positive = centred > 0

@@ -1,0 +1,1 @@
+"""Rebuilds the results of the two papers: `python -m reproduction MANIFEST`."""
