@@ -21,7 +21,8 @@ def run_on_cluster(
         import distributed
     except ImportError:
         raise TimbrelError("--scheduler needs Dask: install Timbrel's `dask` extra") from None
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs what it also raises
+    for name in ("distributed", "distributed.client"):  # they log what they also raise
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         client = distributed.Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -5,16 +5,14 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from ...core.alerts import Rule
 from ...core.errors import BundleError, TimbrelError
 from ...core.events import Analysis
+from ...core.recognizer import Recognizer
 from ...models import load
+from ...models.bundle import MANIFEST
 from ...models.catalog import locate
-
-if TYPE_CHECKING:
-    from ...core.recognizer import Recognizer
 
 Advance = Callable[[float], object]
 """Takes progress in files: the calls for one file add up to 1."""
@@ -56,11 +54,8 @@ Outcome = Done | Failed
 
 
 def model_checksum(model: str) -> str:
-    digest = hashlib.sha256()
-    for file in sorted(locate(model).iterdir()):
-        if file.suffix in (".json", ".npz", ".npy", ".onnx"):
-            digest.update(file.read_bytes())
-    return digest.hexdigest()
+    """A manifest names its data files by their hashes, so it stands for the whole bundle."""
+    return hashlib.sha256((locate(model) / MANIFEST).read_bytes()).hexdigest()
 
 
 def run_job(job: Job, advance: Advance = lambda _: None) -> Outcome:
@@ -90,7 +85,7 @@ def run_job(job: Job, advance: Advance = lambda _: None) -> Outcome:
 
 
 @lru_cache(maxsize=2)
-def _recognizer(model: str, checksum: str) -> "Recognizer":
+def _recognizer(model: str, checksum: str) -> Recognizer:
     """Keyed by checksum too, since a cluster's workers outlive a bundle that is retrained."""
     if model_checksum(model) != checksum:
         raise BundleError(f"a worker has another version of the model {model}")

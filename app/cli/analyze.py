@@ -10,8 +10,7 @@ from typing import get_args
 
 import click
 
-from ...core.alerts import DEFAULT_RULES, Rule, parse_rules
-from ...core.errors import TimbrelError
+from ...core.alerts import DEFAULT_RULES, Rule, read_rules
 from ...models import DEFAULT_MODEL, available, describe
 from ..archive.jobs import Advance, Failed, Job, Method, Outcome, model_checksum, run_job
 from ..archive.recordings import Recording, find_recordings
@@ -68,7 +67,7 @@ def command(
     labels = tuple(describe(model)["labels"])
     form = _choose_format(as_json, as_csv, rows, output, labels)
     model = model if model in available() else os.path.abspath(model)
-    method = Method(model, model_checksum(model), _read_rules(rules, labels))
+    method = Method(model, model_checksum(model), _choose_rules(rules, labels))
     pictures = None
     if plot:
         from .pictures import Pictures  # matplotlib is slow to import
@@ -135,13 +134,10 @@ def _choose_format(
     return Csv(rows or "windows", labels) if as_csv else Table(rows or "turns")
 
 
-def _read_rules(path: Path | None, labels: Sequence[str]) -> tuple[Rule, ...]:
+def _choose_rules(path: Path | None, labels: Sequence[str]) -> tuple[Rule, ...]:
     if path is None:
         return DEFAULT_RULES
-    try:
-        rules = parse_rules(path.read_text("utf-8-sig"))
-    except (TimbrelError, UnicodeDecodeError) as error:
-        raise TimbrelError(f"{path}: {error}") from None
+    rules = read_rules(path)
     for rule in rules:
         if not rule.applies_to(labels):
             _tell(f"Warning: rule {rule.name!r} is not applied: the model has no {rule.measure!r}")

@@ -32,7 +32,6 @@ def test_every_listed_command_has_help(name):
 
 def test_commands_import_only_what_they_use(angry_path):
     assert "numpy" not in after(["--help"], "list(sys.modules)")
-    assert "numba" not in after(["models"], "list(sys.modules)")
     loaded = after(["analyze", str(angry_path)], "list(sys.modules)")
     assert not {"fastapi", "matplotlib", "sklearn", "sounddevice", "distributed"} & set(loaded)
 

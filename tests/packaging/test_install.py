@@ -26,6 +26,10 @@ def run(*command, **options):
     return done
 
 
+def offline(mount):
+    return [need_program("bwrap"), mount, "/", "/", "--dev", "/dev", "--unshare-net"]
+
+
 def dependencies(name):
     """The installed distributions that `name` needs, at any depth, without its extras."""
     for requirement in map(Requirement, distribution(name).requires or []):
@@ -58,8 +62,8 @@ def wheel(tmp_path_factory, recognizer):
     source = tmp_path_factory.mktemp("source")
     for name in FOLDERS:
         shutil.copytree(ROOT / name, source / name)
-    for name in ("pyproject.toml", "README.md", "LICENSE", "NOTICE.md"):
-        shutil.copy(ROOT / name, source)
+    for file in (ROOT / "pyproject.toml", ROOT / "LICENSE", *ROOT.glob("*.md")):
+        shutil.copy(file, source)
     return build(source, tmp_path_factory.mktemp("wheel"))
 
 
@@ -84,7 +88,7 @@ def test_wheel_holds_every_source_file_and_nothing_else(wheel):
 
 @pytest.mark.parametrize("origin", ["wheel", "wheel_from_git"])
 def test_analyses_read_only_with_no_network_or_home(origin, request, tmp_path, recognizer):
-    sandbox = [need_program("bwrap"), "--ro-bind", "/", "/", "--dev", "/dev", "--unshare-net"]
+    sandbox = offline("--ro-bind")
     for folder in FOLDERS:
         sandbox += ["--tmpfs", ROOT / folder, "--remount-ro", ROOT / folder]
     packages = install(request.getfixturevalue(origin), tmp_path / "env")
@@ -92,3 +96,10 @@ def test_analyses_read_only_with_no_network_or_home(origin, request, tmp_path, r
     done = run(*sandbox, *command, cwd=tmp_path, env={"HOME": "/nonexistent"})
     assert done.stderr == ""
     assert json.loads(done.stdout)["windows"] == recognizer.analyze(ROOT / SAMPLE)["windows"] != []
+
+
+def test_the_library_starts_no_telemetry(tmp_path):
+    """Unless told not to, ONNX Runtime keeps a device id in the home folder and reports usage."""
+    code = "import sys; from timbrel.models import load; load().analyze(sys.argv[1])"
+    run(*offline("--bind"), sys.executable, "-c", code, ROOT / SAMPLE, env={"HOME": tmp_path})
+    assert list(tmp_path.iterdir()) == []
