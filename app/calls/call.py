@@ -17,6 +17,8 @@ from .scheduler import BACKGROUND_DELAY, SLICE_SECONDS, Scheduler
 
 # While its resampler catches up, a stream asks for one sample at a time.
 MIN_PIECE_BYTES = 4096
+# A call may catch up by twice this after a hiccup, and still count as live.
+JITTER_SECONDS = 0.5
 
 
 class CallRefused(TimbrelError):
@@ -82,7 +84,7 @@ class LiveCall:
         self._admission = admission
         self._max_seconds = max_seconds
         self._publish = publish
-        self._due = 0.0
+        self._due = self._pace = 0.0
         # Filled by the scoring thread, so that cancelling a wait for it loses no event.
         self._scored: deque[Event] = deque()
 
@@ -108,7 +110,7 @@ class LiveCall:
         rest = memoryview(data)
         while len(rest) >= stream.bytes_wanted:
             before, asked = stream.seconds, time.monotonic()
-            on_time = self._due <= asked
+            on_time = self._pace <= asked
             rest = await self._run(partial(self._score, stream, rest))
             self._check_length(stream.seconds)
             taken = stream.seconds - before
@@ -116,7 +118,7 @@ class LiveCall:
                 taken / len(self._streams), self.last_active - asked if on_time else None
             )
             # Audio that comes at over twice real time falls due later and later.
-            self._due += taken / (2 * len(self._streams))
+            self._pace += taken / (2 * len(self._streams))
         if rest:
             stream.feed(rest)
 
@@ -143,7 +145,8 @@ class LiveCall:
 
     async def _run(self, job: Callable[[], memoryview]) -> memoryview:
         now = time.monotonic()
-        self._due = min(max(self._due, now), now + BACKGROUND_DELAY)
+        self._pace = min(max(self._pace, now - JITTER_SECONDS), now + BACKGROUND_DELAY)
+        self._due = max(self._pace, now)
         rest = await self._scheduler.submit(self._due, job)
         self.touch()
         self._publish_scored()

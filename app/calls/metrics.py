@@ -43,6 +43,10 @@ EVENTS_MISSED = _counter("events_missed", "Events that slow subscribers missed")
 WEBHOOK_DELIVERIES = _counter("webhook_deliveries", "Webhooks delivered")
 WEBHOOK_FAILURES = _counter("webhook_failures", "Failures to deliver a webhook", "reason")
 
+# A series that begins at 1 shows no increase, so the ones that people alert on begin at 0.
+REFUSALS.labels("overloaded")
+WEBHOOK_FAILURES.labels("gave_up")
+
 
 def exposition() -> bytes:
     """The metrics of every worker of this server, in Prometheus's text format."""

@@ -75,6 +75,8 @@ class Switchboard:
         self._max_call_seconds = max_call_seconds
         self._admission = Admission(max_streams)
         self._lines: dict[str, _Line] = {}
+        for rule in rules:
+            metrics.ALERTS.labels(rule.name)
 
     @property
     def live_count(self) -> int:

@@ -5,20 +5,22 @@ from collections.abc import Callable
 from typing import Any, cast
 
 from fastapi import WebSocket
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.http.h11_impl import H11Protocol
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 from websockets.frames import apply_mask  # type: ignore[attr-defined]
 from websockets.http11 import Request
 
 GATHER_EXTENSION = "timbrel.gather"
-MAX_HEADER_BYTES = 64 << 10
+GATHER_SECONDS = 0.5
+# Hours of events, for a caller that sends all its audio before it reads any.
+MAX_UNREAD_BYTES = 8 << 20
 HEADER_SECONDS = 10.0
 
 _FINAL, _TEXT, _BINARY, _CONTROL, _MASKED = 0x80, 0x01, 0x02, 0x08, 0x80
 
 
 def gatherer(websocket: WebSocket) -> Callable[[int], None]:
-    """A function that asks for binary messages joined until they reach a size.
+    """A function that asks for binary messages joined until they reach a size, or stop coming.
 
     Under another server it does nothing, and they come one by one.
     """
@@ -40,6 +42,7 @@ class AudioWebSocketProtocol(WebSocketsSansIOProtocol):
         self._fragmented = False
         self._gathered = bytearray()
         self._wake_at = 0
+        self._gather_timer: asyncio.TimerHandle | None = None
 
     def handle_connect(self, event: Request) -> None:
         super().handle_connect(event)
@@ -76,6 +79,15 @@ class AudioWebSocketProtocol(WebSocketsSansIOProtocol):
                     self._fragmented = not first & _FINAL
                 end = self._pass_on(data, position, end - position)
             position = end
+        if self._gathered and self._gather_timer is None:
+            self._gather_timer = self.loop.call_later(GATHER_SECONDS, self._release)
+
+    def handle_ping(self) -> None:
+        # Pongs are written whether or not the peer reads them.
+        if self.transport.get_write_buffer_size() > 2 * MAX_UNREAD_BYTES:
+            self.transport.abort()
+        else:
+            super().handle_ping()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._release()
@@ -97,11 +109,16 @@ class AudioWebSocketProtocol(WebSocketsSansIOProtocol):
         return position + len(piece)
 
     def _set_wake_at(self, size: int) -> None:
+        if not self._wake_at and not self.transport.is_closing():
+            self.transport.set_write_buffer_limits(MAX_UNREAD_BYTES)
         self._wake_at = size
         if len(self._gathered) >= size:
             self._release()
 
     def _release(self, force: bool = False) -> None:
+        if self._gather_timer is not None:
+            self._gather_timer.cancel()
+            self._gather_timer = None
         if self._gathered or force:
             self._enqueue({"type": "websocket.receive", "bytes": bytes(self._gathered)})
             self._gathered.clear()
@@ -114,46 +131,35 @@ class AudioWebSocketProtocol(WebSocketsSansIOProtocol):
             self.transport.pause_reading()
 
 
-class GuardedHttpProtocol(HttpToolsProtocol):
-    """Closes a connection whose request headers are too long, or take too long to come."""
+class GuardedHttpProtocol(H11Protocol):
+    """Closes a connection that lingers between requests.
+
+    That covers headers that trickle in, and the unread body of a request that was refused.
+    """
 
     _deadline: asyncio.TimerHandle | None = None
-    _header_bytes = 0
-    _in_headers = False
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._await_headers()
+        self._await_request()
 
-    def data_received(self, data: bytes) -> None:
-        if self.cycle is None or self.cycle.response_complete:
-            # Between requests; this also bounds the unread body of one that was refused.
-            self._await_headers()
-        super().data_received(data)
-        if self._in_headers:
-            self._header_bytes += len(data)
-            if self._header_bytes > MAX_HEADER_BYTES:
-                self.send_400_response("The request's headers are too long.")
-
-    def on_message_begin(self) -> None:
-        super().on_message_begin()
-        self._in_headers = True
-        self._await_headers()
-
-    def on_headers_complete(self) -> None:
-        self._stop_waiting()
-        super().on_headers_complete()
+    def handle_events(self) -> None:
+        super().handle_events()
+        upgraded = self not in self.connections
+        if upgraded or (self.cycle is not None and not self.cycle.response_complete):
+            self._stop_waiting()
+        else:
+            self._await_request()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._stop_waiting()
         super().connection_lost(exc)
 
-    def _await_headers(self) -> None:
-        self._deadline = self._deadline or self.loop.call_later(
-            HEADER_SECONDS, self.transport.abort
-        )
+    def _await_request(self) -> None:
+        if self._deadline is None:
+            self._deadline = self.loop.call_later(HEADER_SECONDS, self.transport.close)
 
     def _stop_waiting(self) -> None:
         if self._deadline is not None:
             self._deadline.cancel()
-        self._deadline, self._header_bytes, self._in_headers = None, 0, False
+            self._deadline = None

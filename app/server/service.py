@@ -10,7 +10,7 @@ from typing import Annotated
 from fastapi import Depends
 from starlette.requests import HTTPConnection
 
-from ...core.alerts import DEFAULT_RULES, Rule, parse_rules
+from ...core.alerts import DEFAULT_RULES, Rule, read_rules
 from ...core.errors import TimbrelError
 from ..calls import Switchboard, metrics
 from ..calls.catalogue import Catalogue
@@ -34,10 +34,11 @@ class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.access = Access(settings)
+        catalogue = Catalogue(settings.models)
         self.switchboard = Switchboard(
-            Catalogue(settings.models),
+            catalogue,
             Directory(settings.keep_calls, settings.keep_seconds),
-            rules=_read_rules(settings),
+            rules=_read_rules(settings, catalogue),
             max_streams=settings.max_streams,
             idle_seconds=settings.idle_seconds,
             max_call_seconds=settings.max_call_seconds,
@@ -63,7 +64,10 @@ class Service:
         async with contextlib.AsyncExitStack() as stack:
             stack.enter_context(board.scheduler.running())
             await stack.enter_async_context(self._webhooks.running())
-            await stack.enter_async_context(self.telephony.running())
+            try:
+                await stack.enter_async_context(self.telephony.running())
+            except (TimbrelError, OSError) as error:
+                self._fail("cannot listen for AudioSocket", error)
             self._warming = asyncio.create_task(self._warm_up())
             stack.callback(setattr, self, "_warming", None)
             stack.push_async_callback(
@@ -119,13 +123,15 @@ class Service:
         try:
             await asyncio.to_thread(self.switchboard.catalogue.load)
         except Exception as error:
-            self.failure = error
-            expected = isinstance(error, TimbrelError | OSError)
-            log.error("cannot load the models: %s", error, exc_info=not expected)
-        else:
+            self._fail("cannot load the models", error)
+        if self.failure is None:
             self.switchboard.ready = True
             metrics.WORKERS.set(not self.switchboard.draining)
             log.info("ready", extra={"model": self.switchboard.catalogue.default})
+
+    def _fail(self, what: str, error: Exception) -> None:
+        self.failure = error
+        log.error("%s: %s", what, error, exc_info=not isinstance(error, TimbrelError | OSError))
 
 
 async def _wait_while(condition: Callable[[], object], seconds: float) -> None:
@@ -140,15 +146,18 @@ async def _cancel(*tasks: asyncio.Task[None]) -> None:
     await asyncio.wait(tasks)
 
 
-def _read_rules(settings: Settings) -> tuple[Rule, ...]:
+def _read_rules(settings: Settings, catalogue: Catalogue) -> tuple[Rule, ...]:
     if settings.rules is None:
         return DEFAULT_RULES
-    try:
-        return parse_rules(settings.rules.read_text("utf-8"))
-    except UnicodeDecodeError:
-        raise TimbrelError(f"{settings.rules} is not UTF-8 text") from None
-    except TimbrelError as error:
-        raise TimbrelError(f"{settings.rules}: {error}") from None
+    rules = read_rules(settings.rules)
+    labels = {label for model in catalogue.described for label in model["labels"]}
+    for rule in rules:
+        if not rule.applies_to(labels):
+            raise TimbrelError(
+                f"{settings.rules}: rule {rule.name!r} could never fire: "
+                f"no served model has the label {rule.measure!r}"
+            )
+    return rules
 
 
 async def _service(connection: HTTPConnection) -> Service:

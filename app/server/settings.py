@@ -11,8 +11,6 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from ...core.errors import TimbrelError
 
-MAX_MESSAGE_BYTES = 1 << 20
-
 
 def _split(value: object) -> object:
     if isinstance(value, str):

@@ -37,6 +37,7 @@ class _Child:
     process: asyncio.subprocess.Process
     door: socket.socket
     bus: asyncio.StreamWriter
+    answered: bool = False
     ready: bool = False
     handed: int = 0
     reported: int = 0
@@ -52,7 +53,6 @@ class Supervisor:
         self._workers = workers
         self._name = uuid.uuid4().hex
         self._children: set[_Child] = set()
-        self._answered = False
         self._started = False
         self._stopping = False
         self._status = 0
@@ -73,7 +73,7 @@ class Supervisor:
         self._listener.setblocking(False)
         # One goes ahead, so that a bad setting is reported just once.
         first = asyncio.create_task(self._keep_worker())
-        while not (self._answered or self._stopping):
+        while not (self._stopping or any(child.answered for child in self._children)):
             await asyncio.sleep(0.02)
         rest = [asyncio.create_task(self._keep_worker()) for _ in range(self._workers - 1)]
         dealer = asyncio.create_task(self._deal())
@@ -89,7 +89,9 @@ class Supervisor:
     def _signal_all(self, number: int) -> None:
         for child in self._children:
             with contextlib.suppress(ProcessLookupError):
-                child.process.send_signal(number)
+                # Until it has reported, Ctrl-C would stop it with a traceback.
+                early = number == signal.SIGINT and not child.answered
+                child.process.send_signal(signal.SIGTERM if early else number)
 
     async def _keep_worker(self) -> None:
         while not self._stopping:
@@ -135,7 +137,7 @@ class Supervisor:
                 async with asyncio.timeout(HUNG_SECONDS if child.ready else None):
                     report = await reports.readexactly(REPORT.size)
                 child.ready, child.reported = REPORT.unpack(report)
-                self._answered = True
+                child.answered = True
                 self._started |= sum(c.ready for c in self._children) == self._workers
         except TimeoutError:
             log.error("a worker hangs; killing it", extra={"worker": child.process.pid})

@@ -19,10 +19,13 @@ from .listening import BACKLOG
 from .logs import configure_logging
 from .protocols import AudioWebSocketProtocol, GuardedHttpProtocol
 from .service import Service
-from .settings import MAX_MESSAGE_BYTES, Settings
+from .settings import Settings
 from .supervisor import CANNOT_START, REPORT
 
 log = logging.getLogger("timbrel.app.server.worker")
+
+MAX_HEADER_BYTES = 64 << 10
+MAX_MESSAGE_BYTES = 1 << 20
 
 
 class Worker(uvicorn.Server):
@@ -34,6 +37,7 @@ class Worker(uvicorn.Server):
         config = uvicorn.Config(
             app,
             http=GuardedHttpProtocol,
+            h11_max_incomplete_event_size=MAX_HEADER_BYTES,
             ws=AudioWebSocketProtocol,
             ws_max_size=MAX_MESSAGE_BYTES,
             ws_per_message_deflate=False,  # audio does not compress, and zlib holds 300 kB a call

@@ -7,8 +7,9 @@ from websockets.exceptions import InvalidStatus
 
 from tests.server.talking import open_socket, ready
 from tests.serving import environment, serve_command
-from timbrel.app.server import Settings
+from timbrel.app.server import Settings, create_app
 from timbrel.app.server.access import Access
+from timbrel.core import TimbrelError
 
 GUARDED = ["/v1/models", "/v1/calls", "/v1/calls/x", "/metrics"]
 SOCKETS = ["/v1/stream", "/v1/events"]
@@ -92,6 +93,7 @@ def test_a_mounted_keyless_app_answers_only_its_own_machine(host, peer, allowed,
         ([], {"TIMBREL_API_KEYS": "clé-secret"}, "TIMBREL_API_KEYS"),
         (["--workers", "0"], {}, "TIMBREL_WORKERS"),
         (["--workers", "1", "--rules", "absent.toml"], {}, "absent.toml"),
+        (["--workers", "1", "--model", "hhhc"], {"TIMBREL_WEBHOOK_URLS": "secret"}, "WEBHOOK_URLS"),
         (["--workers", "2", "--model", "nope"], {}, "nope"),
     ],
 )
@@ -107,3 +109,10 @@ def test_serve_refuses_a_bad_setting_in_one_line(arguments, settings, cause):
     [line] = [line for line in result.stderr.splitlines() if "listening on" not in line]
     assert cause in line
     assert "secret" not in line
+
+
+def test_a_rule_that_could_never_fire_is_refused(tmp_path):
+    rules = tmp_path / "rules.toml"
+    rules.write_text('[[rule]]\nname = "typo"\nmeasure = "angr"\nabove = 0.5\nseconds = 1')
+    with pytest.raises(TimbrelError, match="no served model has the label 'angr'"):
+        create_app(Settings(rules=rules))

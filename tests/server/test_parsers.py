@@ -13,7 +13,7 @@ from uvicorn.server import ServerState
 from websockets.client import ClientProtocol
 from websockets.uri import parse_uri
 
-from timbrel.app.server import Settings
+from timbrel.app.server import Settings, protocols
 from timbrel.app.server.access import Access
 from timbrel.app.server.protocols import GATHER_EXTENSION, AudioWebSocketProtocol
 from timbrel.app.server.streaming import check_stop
@@ -36,10 +36,13 @@ class Wire(asyncio.Transport):
     def is_closing(self):
         return self.closed
 
-    def pause_reading(self):
+    def pause_reading(self, *_):
         pass
 
-    resume_reading = pause_reading
+    resume_reading = set_write_buffer_limits = pause_reading
+
+    def get_write_buffer_size(self):
+        return 0
 
 
 def frame(first, payload, key):
@@ -159,3 +162,20 @@ def test_no_header_gets_past_the_checks_or_breaks_them(authorization, host, orig
     assert not KEYED.admits(connection)
     assert not KEYLESS.admits(connection)
     assert not KEYLESS.allows_origin(connection)
+
+
+def test_headers_that_never_end_are_given_up_on(monkeypatch):
+    monkeypatch.setattr(protocols, "HEADER_SECONDS", 0.05)
+
+    async def trickle():
+        wire = Wire()
+        config = uvicorn.Config(print, log_config=None, interface="asgi3")
+        protocol = protocols.GuardedHttpProtocol(config, ServerState(), {})
+        protocol.connection_made(wire)
+        protocol.data_received(b"GET / HTTP/1.1\r\nX: ")
+        for _ in range(20):
+            await asyncio.sleep(0.01)
+            protocol.data_received(b"a")
+        return wire.closed
+
+    assert asyncio.run(trickle())

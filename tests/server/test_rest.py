@@ -108,6 +108,12 @@ def test_an_upload_stays_off_the_disk_and_times_out_if_it_stalls(strict):
     assert process.io_counters().write_bytes - written < 500_000
 
 
+def test_an_offer_of_http2_loses_no_upload(server, angry_path):
+    """Java's client makes one by default."""
+    headers = {"Connection": "Upgrade", "Upgrade": "h2c"}
+    assert server.post("/v1/analyze", content=angry_path.read_bytes(), headers=headers).is_success
+
+
 def test_endless_headers_are_cut_off(server):
     with socket.create_connection(("127.0.0.1", server.port), timeout=30) as connection:
         connection.sendall(b"GET / HTTP/1.1\r\nX: " + b"a" * 70_000)

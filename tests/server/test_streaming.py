@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import soxr
+from websockets.sync.client import connect
 
 from tests.server.talking import (
     STOP,
@@ -52,6 +53,14 @@ def test_a_window_comes_without_waiting_for_more_audio(server, recognizer, speec
         assert until(socket, "window") == expected[:1]
 
 
+def test_a_client_may_send_everything_before_it_reads(server, recognizer, speech):
+    audio = speech * 30
+    with connect(f"{server.ws_url}/v1/stream", proxy=None, max_queue=1) as socket:
+        socket.send(audio)
+        socket.send(STOP)
+        assert until_closed(socket)[1:] == library_events(recognizer, audio)
+
+
 def test_ready_describes_the_stream(server, recognizer):
     with ready(server, call_id="<b>π/1</b>", encoding="mulaw") as socket:
         assert socket.ready["call_id"] == "<b>π/1</b>"
@@ -96,10 +105,8 @@ def test_bad_input_ends_only_its_own_stream(server, recognizer, speech, message,
 
 def test_an_oversized_message_is_refused(server):
     with ready(server) as socket:
-        try:
-            socket.send(bytes((1 << 20) + 1))
-        finally:
-            until_closed(socket)
+        socket.socket.sendall(b"\x82\xff" + ((1 << 20) + 1).to_bytes(8) + bytes(4))  # its header
+        until_closed(socket)
         assert socket.close_code == 1009
 
 

@@ -92,7 +92,8 @@ def test_sigterm_drains(speech, count):
         ready(server) as lingering,
         ready(server) as finishing,
     ):
-        lingering.send(speech)
+        lingering.send(speech[:-320])
+        lingering.send(speech[-320:])
         until(lingering, "window")
         server.process.send_signal(signal.SIGTERM)
         wait_for(lambda: server.get("/readyz").status_code == 503)
