@@ -124,6 +124,11 @@ def _local_scorer(raw: RawFormat, model: str | None, rules: Path | None) -> Scor
 
     alert_rules = read_rules(rules) if rules else DEFAULT_RULES
     recognizer = load(model or DEFAULT_MODEL)
+    for rule in alert_rules if rules else ():
+        if not rule.applies_to(recognizer.labels):
+            click.echo(
+                f"Warning: this model has no {rule.measure!r} for rule {rule.name!r}.", err=True
+            )
     recognizer.warm_up()  # before the microphone opens, so that results are live from the start
     stream = recognizer.stream(**vars(raw), rules=alert_rules)
 

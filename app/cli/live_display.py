@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 
+from rich.bar import Bar
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
-from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
@@ -14,7 +14,7 @@ from ...core.audio.pcm import SILENCE, decode_bytes
 from ...core.errors import AudioError
 from ...core.events import Alert, Event, Summary, Turn, Window
 from .capture import RawFormat
-from .text import printable
+from .text import clock, printable
 
 FLOOR_DB = -60
 BAR_WIDTH = 30
@@ -59,7 +59,7 @@ class LiveDisplay:
                     heard = f"{pooled['speech_seconds']:.1f} s of speech, {emotion} overall"
                 lines.append(self._channel(pooled["channel"]) + printable(heard))
             return Text("\n".join(lines), "bold")
-        when = f"{event['start']:7.1f} –{event['end']:7.1f} s  {self._channel(event['channel'])}"
+        when = f"{clock(event['start'])}–{clock(event['end'])}  {self._channel(event['channel'])}"
         if event["type"] == "alert":
             return Text(when + printable(f"ALERT {event['rule']}"), "bold red")
         return Text(
@@ -92,5 +92,5 @@ class LiveDisplay:
         return min(0, max(FLOOR_DB, 20 * math.log10(peak)))
 
 
-def _bar(share: float, colour: str) -> ProgressBar:
-    return ProgressBar(1, share, BAR_WIDTH, complete_style=colour, finished_style=colour)
+def _bar(share: float, colour: str) -> Bar:
+    return Bar(1, 0, share, width=BAR_WIDTH, color=colour)

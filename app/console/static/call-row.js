@@ -32,7 +32,8 @@ export class CallRow {
     const previous = this.call;
     this.call = call;
     const live = call.state === "live";
-    const ending = live || call.end_reason === "completed" ? [] : [call.end_reason.replaceAll("_", " ")];
+    const ending =
+      live || call.end_reason === "completed" ? [] : [call.end_reason.replaceAll("_", " ")];
     this.node.dataset.heat = live ? heatWord(call.heat) : "Ended";
     setText(this.heat, live ? Math.round(call.heat * 100) : "–");
     setText(this.word, this.node.dataset.heat);
@@ -46,8 +47,11 @@ export class CallRow {
 
   #showAlerts({ alerts, alert_count: count }) {
     const latest = alerts.slice(-ALERTS_SHOWN).reverse();
-    this.alerts.replaceChildren(...latest.map((alert) => element("li", "tag alert", alertText(alert))));
-    if (count > latest.length) this.alerts.append(element("li", "tag", `${count - latest.length} earlier`));
+    this.alerts.replaceChildren(
+      ...latest.map((alert) => element("li", "tag alert", alertText(alert))),
+    );
+    if (count > latest.length)
+      this.alerts.append(element("li", "tag", `${count - latest.length} earlier`));
   }
 
   #showSparkline({ heat_series: series }) {

@@ -25,7 +25,8 @@ function callList(list) {
       if (!rows.has(call.stream_id)) rows.set(call.stream_id, new CallRow());
       const row = rows.get(call.stream_id);
       row.show(call, labelsByModel.get(call.model) ?? []);
-      if (list.children[index] !== row.node) list.insertBefore(row.node, list.children[index] ?? null);
+      if (list.children[index] !== row.node)
+        list.insertBefore(row.node, list.children[index] ?? null);
     });
   };
 }
@@ -49,7 +50,9 @@ async function refresh() {
 async function poll({ signal }) {
   while (!signal.aborted) {
     if (!document.hidden) {
-      const problem = await refresh().catch((error) => `${error.message} This list is out of date; trying again.`);
+      const problem = await refresh().catch(
+        (error) => `${error.message} This list is out of date; trying again.`,
+      );
       notify(byId("calls-notice"), problem);
       byId("live-calls").classList.toggle("stale", Boolean(problem));
     }

@@ -19,7 +19,11 @@ function shortcuts(title, spans, className, describe) {
 export function channelCard({ name, summary, alerts }, labels) {
   const talk = element("span", "", `${duration(summary.speech_seconds)} of speech`);
   const head = element("div", "card-head", element("h2", "", name), talk);
-  const verdict = element("p", "verdict", element("strong", "", capital(summary.emotion ?? "no speech")));
+  const verdict = element(
+    "p",
+    "verdict",
+    element("strong", "", capital(summary.emotion ?? "no speech")),
+  );
   const card = element("div", "card channel", head);
   const moment = ({ emotion, start }) => `${capital(emotion)} at ${clock(start)}`;
   card.append(

@@ -10,7 +10,8 @@ import { pause, showPeaks, showRecording } from "./recording.js";
 
 // Browsers decode a file whole, so the waveform of a longer one could exhaust the tab's memory.
 const WAVEFORM_LIMIT_HOURS = 3; // summed over channels
-const UNDECODABLE = "This browser cannot decode the format, so there is no waveform. The analysis is complete.";
+const UNDECODABLE =
+  "This browser cannot decode the format, so there is no waveform. The analysis is complete.";
 const TOO_LONG = `There is no waveform past ${WAVEFORM_LIMIT_HOURS} hours, summed over channels. The analysis is complete.`;
 
 let model, current, job;
@@ -33,10 +34,16 @@ async function analyze(file) {
   showState("busy", "Analysing…");
   try {
     const path = `v1/analyze?${new URLSearchParams({ model: name })}`;
-    await file.slice(0, 1).arrayBuffer().catch(() => {
-      throw new Error("It cannot be read. Choose one recording, not a folder.");
-    });
-    const analysis = { ...(await request(path, { method: "POST", body: file, signal })), source: file.name };
+    await file
+      .slice(0, 1)
+      .arrayBuffer()
+      .catch(() => {
+        throw new Error("It cannot be read. Choose one recording, not a folder.");
+      });
+    const analysis = {
+      ...(await request(path, { method: "POST", body: file, signal })),
+      source: file.name,
+    };
     showAnalysis(file, analysis, labels);
     await addWaveform(file, analysis, signal);
   } catch (error) {
@@ -72,7 +79,11 @@ async function addWaveform(file, analysis, signal) {
 async function trySample() {
   const response = await fetch("sample.ogg").catch(() => null);
   if (response?.ok) analyze(new File([await response.blob()], "sample.ogg", { type: "audio/ogg" }));
-  else notify(byId("file-notice"), "The sample could not be fetched. Check that the server is running.");
+  else
+    notify(
+      byId("file-notice"),
+      "The sample could not be fetched. Check that the server is running.",
+    );
 }
 
 export function useModel(next) {

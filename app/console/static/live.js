@@ -11,10 +11,10 @@ import { Surface } from "./surface.js";
 import { PEAKS_PER_SECOND, paintTimeline, timelineHeight } from "./timeline.js";
 
 const HISTORY_SECONDS = 30;
-const TRAIL_WINDOWS = 20;
+const TRAIL_WINDOWS = 30;
 const QUIET_AFTER_SECONDS = 1.5;
 const FLOOR_DB = -60;
-const ALERTS_SHOWN = 8;
+const ALERTS_SHOWN = 4;
 
 let chosen; // the model for the next session
 let shown; // the model whose results are on screen
@@ -97,7 +97,8 @@ const HANDLERS = {
     byId("live-alerts").children[ALERTS_SHOWN]?.remove();
   },
   summary({ channels: [pooled] }) {
-    if (pooled.emotion) showReading(`Overall, from ${duration(pooled.speech_seconds)} of speech`, pooled);
+    if (pooled.emotion)
+      showReading(`Overall, from ${duration(pooled.speech_seconds)} of speech`, pooled);
     timeline.repaint();
   },
 };

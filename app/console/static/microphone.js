@@ -1,9 +1,15 @@
 // The microphone, at the device's own rate, and what to tell a user who cannot have it.
 
 const REMEDIES = new Map([
-  ["NotAllowedError", "The microphone is blocked. Allow it for this site, from the icon beside the address bar, and start again."],
+  [
+    "NotAllowedError",
+    "The microphone is blocked. Allow it for this site, from the icon beside the address bar, and start again.",
+  ],
   ["NotFoundError", "No microphone was found. Plug one in and start again."],
-  ["NotReadableError", "The microphone could not be opened. Close other programs that use it and start again."],
+  [
+    "NotReadableError",
+    "The microphone could not be opened. Close other programs that use it and start again.",
+  ],
 ]);
 
 export const INSECURE = isSecureContext

@@ -3,7 +3,8 @@
 import { capital } from "./format.js";
 import { colourOf } from "./palette.js";
 
-const MARGIN = 24;
+const MARGIN = 20;
+const NAME_OFFSET = 17;
 
 export function paintPlane(surface, model, trail) {
   const { width, height, theme, pen } = surface;
@@ -32,10 +33,7 @@ export function paintPlane(surface, model, trail) {
   pen.globalAlpha = 1;
 
   for (const [label, position] of Object.entries(model.positions)) {
-    const [x, y] = place(position);
-    const side = x > width - 100 ? -1 : 1;
-    const style = { align: side > 0 ? "left" : "right", colour: theme.ink, weight: 500 };
-    surface.text(capital(label), x + 17 * side, y - (Math.abs(y - height / 2) < 9 ? 10 : 0), style);
+    paintName(surface, capital(label), place(position));
   }
 
   const latest = trail.at(-1);
@@ -55,6 +53,17 @@ function paintAxes(surface) {
   surface.fill(theme.line, Math.round(width / 2), 0, 1, height);
   surface.text("high arousal", width / 2 + 7, 13);
   surface.text("low arousal", width / 2 + 7, height - 13);
-  surface.text("negative", 9, height / 2 + 12);
-  surface.text("positive", width - 9, height / 2 + 12, { align: "right" });
+  surface.text("negative", 9, height / 2 + 21);
+  surface.text("positive", width - 9, height / 2 + 21, { align: "right" });
+}
+
+/** The trail stays between the emotions, so a name goes on the outer side if it has room there. */
+function paintName(surface, name, [x, y]) {
+  const { width, height, theme } = surface;
+  const outward = x < width / 2 ? -1 : 1;
+  const room = width / 2 - Math.abs(x - width / 2) - NAME_OFFSET - 4;
+  const side = surface.pen.measureText(name).width < room ? outward : -outward;
+  const offAxis = Math.abs(y - height / 2) < 9 ? 10 : 0;
+  const style = { align: side > 0 ? "left" : "right", colour: theme.ink, weight: 500 };
+  surface.text(name, x + NAME_OFFSET * side, y - offAxis, style);
 }

@@ -25,7 +25,8 @@ const from = () => scroller.scrollLeft / scale();
 const inView = (seconds) => seconds >= from() && seconds <= from() + span();
 const deepestZoom = () => Math.max(1, recording.duration / SHORTEST_SPAN_SECONDS);
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
-const timeAt = ({ clientX }) => from() + (clientX - scroller.getBoundingClientRect().left - GUTTER) / scale();
+const timeAt = ({ clientX }) =>
+  from() + (clientX - scroller.getBoundingClientRect().left - GUTTER) / scale();
 
 function stretch() {
   extent.style.width = `calc(${GUTTER}px + (100% - ${GUTTER}px) * ${zoom})`;
@@ -133,9 +134,12 @@ surface.canvas.onclick = (event) => playFrom(Math.max(from(), timeAt(event)));
 byId("zoom-in").onclick = () => zoomBy(2);
 byId("zoom-out").onclick = () => zoomBy(1 / 2);
 byId("play").onclick = toggle;
-player.onplay = player.onpause = player.onemptied = () => {
-  setText(byId("play"), player.paused ? "Play" : "Pause");
-  describePosition();
-  follow();
-};
+player.onplay =
+  player.onpause =
+  player.onemptied =
+    () => {
+      setText(byId("play"), player.paused ? "Play" : "Pause");
+      describePosition();
+      follow();
+    };
 player.onerror = () => (byId("play").disabled = true);

@@ -8,7 +8,13 @@ import { colourOf } from "./palette.js";
 export function scoreBars(list, labels) {
   const rows = labels.map((label) => {
     const [bar, value] = [element("i"), element("span", "", "–")];
-    const row = element("li", "", element("span", "", capital(label)), element("span", "bar", bar), value);
+    const row = element(
+      "li",
+      "",
+      element("span", "", capital(label)),
+      element("span", "bar", bar),
+      value,
+    );
     row.style.setProperty("--colour", colourOf(label, labels));
     return { label, row, bar, value };
   });

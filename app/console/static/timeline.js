@@ -29,9 +29,9 @@ export function paintTimeline(surface, { channels, labels, from, span }) {
     pen.beginPath();
     pen.rect(GUTTER, 0, width, height);
     pen.clip();
+    paintAlerts(surface, view, channel.alerts, channelHeight(labels) - GAP);
     paintWave(surface, view, channel);
     paintScores(surface, view, channel.windows, labels);
-    paintAlerts(surface, view, channel.alerts, channelHeight(labels) - GAP);
     pen.restore();
     pen.translate(0, channelHeight(labels));
   }
@@ -110,7 +110,7 @@ function paintAlerts(surface, { from, to, x }, alerts, height) {
   const { pen, theme } = surface;
   const shown = alerts.filter(({ start, end }) => end >= from && start <= to);
   shown.forEach(({ start, end, rule }, index) => {
-    pen.globalAlpha = 0.1;
+    pen.globalAlpha = 0.07;
     surface.fill(theme.alarm, x(start), MARKS, x(end) - x(start), height - MARKS);
     pen.globalAlpha = 1;
     surface.fill(theme.alarm, x(end) - 0.75, MARKS - 4, 1.5, height - MARKS + 4);
