@@ -1,5 +1,7 @@
 """A channel's summary, kept up in memory that does not grow with the call."""
 
+from math import sqrt
+
 import numpy as np
 
 from .affect import DIGITS, AffectSpace
@@ -15,7 +17,7 @@ TIME_BINS = 256
 
 def heat(reading: Reading) -> float:
     """How aroused and how negative speech sounds at once, from 0 to 1. Anger is about 0.75."""
-    return round((max(reading["arousal"], 0) * max(-reading["valence"], 0)) ** 0.5, DIGITS) + 0.0
+    return round(sqrt(max(reading["arousal"], 0) * max(-reading["valence"], 0)), DIGITS) + 0.0
 
 
 class ChannelTally:

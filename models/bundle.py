@@ -151,7 +151,7 @@ def _flatten(part: Any, prefix: str) -> dict[str, Float32]:
 def _rebuild(kind: type[Part], arrays: Mapping[str, Any], prefix: str) -> Part:
     if not is_dataclass(kind):
         return arrays[prefix]  # type: ignore[no-any-return]
-    return kind(*(_rebuild(f.type, arrays, f"{prefix}.{f.name}") for f in fields(kind)))  # type: ignore[arg-type, return-value]
+    return kind(*(_rebuild(f.type, arrays, f"{prefix}.{f.name}") for f in fields(kind)))  # type: ignore[arg-type]
 
 
 def _digest(data: bytes) -> str:

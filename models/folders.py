@@ -15,8 +15,12 @@ def _raise(error: OSError) -> None:
     raise error
 
 
-def find_audio(folder: Path, on_error: Callable[[OSError], None] = _raise) -> Iterator[Path]:
-    """The recordings at any depth under `folder`, by name, without hidden files and folders.
+def is_audio(path: Path) -> bool:
+    return path.suffix.lower() in AUDIO_SUFFIXES
+
+
+def find_files(folder: Path, on_error: Callable[[OSError], None] = _raise) -> Iterator[Path]:
+    """The files at any depth under `folder`, by name, without hidden files and folders.
 
     Links are followed, and a folder that several links reach is read once.
     """
@@ -28,6 +32,4 @@ def find_audio(folder: Path, on_error: Callable[[OSError], None] = _raise) -> It
             continue
         seen.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for name in sorted(files):
-            if not name.startswith(".") and os.path.splitext(name)[1].lower() in AUDIO_SUFFIXES:
-                yield Path(parent, name)
+        yield from (Path(parent, name) for name in sorted(files) if not name.startswith("."))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..core.errors import TimbrelError
-from .folders import find_audio
+from .folders import find_files, is_audio
 from .sheet import Sheet, read_sheet
 
 _SPAN_COLUMNS = ("start", "end", "channel")
@@ -121,7 +121,7 @@ def _check_files(sheet: Sheet, clips: list[Clip]) -> None:
 
 def _read_folder(folder: Path, labelled: bool) -> list[Clip]:
     root = Path(os.path.abspath(folder))
-    files = [file.relative_to(root) for file in find_audio(root)]
+    files = [file.relative_to(root) for file in find_files(root) if is_audio(file)]
     if not labelled:
         return [
             Clip(root / file, None, _name(file.as_posix()), corpus=root.name, row=row)

@@ -120,5 +120,5 @@ def _read_tables(path: Path, including: tuple[Path, ...]) -> dict[str, object]:
         for key, value in layer.items():
             earlier = merged.get(key)
             both_tables = isinstance(earlier, dict) and isinstance(value, dict)
-            merged[key] = earlier | value if both_tables else value  # type: ignore[operator]
+            merged[key] = earlier | value if both_tables else value
     return merged

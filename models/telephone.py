@@ -58,7 +58,7 @@ def random_line(samples: Float32, rng: Generator) -> Float32:
     def chance(share: float) -> bool:
         return rng.random() < share
 
-    samples = np.pad(samples, (rng.integers(3200), PACKET))  # moves it against the 400 ms steps
+    samples = np.pad(samples, (int(rng.integers(3200)), PACKET))  # shifts it against the steps
     if chance(0.7):
         samples = soxr.resample(samples, SAMPLE_RATE * rng.uniform(0.9, 1.1), SAMPLE_RATE, "MQ")
     if chance(0.3):

@@ -1,12 +1,14 @@
 """Writes core/speech/silero.onnx from the weights in Silero VAD's `silero_vad.jit`.
 
 Silero's own 8 kHz graph takes one 32 ms frame a call. This one holds the same weights and takes
-any number of frames, which is several times cheaper.
+any number of frames, which is several times cheaper. What Silero's own graph makes of the sample
+clip is written too, for the tests to compare.
 
     pip install ".[encoder]" && pip download --no-deps silero-vad==6.3 && unzip silero_vad-*.whl
     python scripts/convert_silero.py silero_vad/data/silero_vad.jit
 """
 
+import json
 import sys
 from pathlib import Path
 
@@ -14,7 +16,11 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-TARGET = Path(__file__).parent.parent / "core" / "speech" / "silero.onnx"
+from timbrel.core.audio.files import read_audio
+
+ROOT = Path(__file__).parent.parent
+TARGET = ROOT / "core" / "speech" / "silero.onnx"
+REFERENCE = ROOT / "tests" / "core" / "silero_reference.json"
 FRAME_WITH_CONTEXT = 288
 STRIDES = (1, 2, 2, 1)
 
@@ -59,10 +65,18 @@ class SileroSequence(nn.Module):
         return logits.sigmoid(), hidden, cell
 
 
+def write_reference(original: nn.Module) -> None:
+    samples = torch.from_numpy(read_audio(ROOT / "app/console/static/sample.ogg")[:32_000, 0])
+    probabilities = [round(original(frame, 8000).item(), 5) for frame in samples.split(256)]
+    REFERENCE.write_text(json.dumps(probabilities) + "\n")
+
+
 def main(source: str) -> None:
+    original = torch.jit.load(source)
+    write_reference(original)
     state = torch.zeros(1, 1, 128)
     torch.onnx.export(
-        SileroSequence(torch.jit.load(source)._model_8k.state_dict()).eval(),
+        SileroSequence(original._model_8k.state_dict()).eval(),
         (torch.zeros(12, FRAME_WITH_CONTEXT), state, state.clone()),
         TARGET,
         input_names=["frames", "hidden", "cell"],

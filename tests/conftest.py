@@ -18,5 +18,5 @@ def call_path():
 
 @pytest.fixture(scope="session")
 def angry_path():
-    """A few seconds of shouted anger, mono."""
+    """Two seconds of shouted anger, mono."""
     return corpus("emodb/audio/03a05Wa.flac")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...models.folders import find_audio
+from ...models.folders import find_files, is_audio
 
 
 @dataclass(frozen=True)
@@ -30,25 +30,34 @@ def absolute(source: str) -> str:
     return os.path.join(os.path.realpath(folder), name)
 
 
-def find_recordings(names: Iterable[str], fail: Callable[[str, str], None]) -> Iterator[Recording]:
+def find_recordings(
+    names: Iterable[str], fail: Callable[[str, str], None], tell: Callable[[str], None]
+) -> Iterator[Recording]:
     """Recordings in the order given. `fail` takes each path that cannot be read, and the cause."""
-
-    def report(error: OSError) -> None:
-        fail(os.fspath(error.filename), str(error.strerror))
-
     for name in names:
         in_folder = os.path.isdir(name)
-        sources = list(map(str, find_audio(Path(name), report))) if in_folder else [name]
-        if not sources:
-            fail(name, "no audio files in this folder")
-        for source in sources:
+        for source in _audio_in(name, fail, tell) if in_folder else [name]:
+            path = "/dev/stdin" if source == "-" else absolute(source)
             try:
-                status = os.stat(source)
+                status = os.stat(path)
             except OSError as error:
-                report(error)
+                fail(source, str(error.strerror))
                 continue
-            size = status.st_size if stat.S_ISREG(status.st_mode) else None
+            size = status.st_size if stat.S_ISREG(status.st_mode) and source != "-" else None
             if size is None and in_folder:  # opening a forgotten pipe would wait for ever
                 fail(source, "not a regular file")
             else:
-                yield Recording(source, absolute(source), size, int(status.st_mtime))
+                yield Recording(source, path, size, int(status.st_mtime))
+
+
+def _audio_in(
+    folder: str, fail: Callable[[str, str], None], tell: Callable[[str], None]
+) -> list[str]:
+    files = list(find_files(Path(folder), lambda error: fail(error.filename, str(error.strerror))))
+    others = [file for file in files if not is_audio(file)]
+    if len(others) == len(files):
+        fail(folder, "no audio files in this folder")
+    elif others:
+        more = f" and {len(others) - 1} more" if others[1:] else ""
+        tell(f"Skipped, with no audio extension: {others[0]}{more}")
+    return [str(file) for file in files if is_audio(file)]

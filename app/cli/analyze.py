@@ -12,7 +12,9 @@ import click
 
 from ...core.alerts import DEFAULT_RULES, Rule, read_rules
 from ...models import DEFAULT_MODEL, available, describe
+from ..archive.cluster import run_on_cluster
 from ..archive.jobs import Advance, Failed, Job, Method, Outcome, model_checksum, run_job
+from ..archive.processes import run_in_processes
 from ..archive.recordings import Recording, find_recordings
 from ..archive.results import Results, open_results
 from .formats import Csv, Format, JsonLines, Rows, Table
@@ -82,7 +84,7 @@ def command(
     with ExitStack() as stack:
         bar = stack.enter_context(progress_bar())
         task = bar.add_task("Analysing", total=None)
-        recordings = list(find_recordings(paths, fail))
+        recordings = list(find_recordings(paths, fail, _tell))
         results = None
         if output:
             # Without the byte-order mark, Excel misreads file names that are not ASCII.
@@ -95,11 +97,10 @@ def command(
         bar.update(task, total=len(recordings))
         draw = pictures.draw if pictures else None
         jobs = [Job(each.path, each.source, method, draw) for each in recordings]
-        processes = _count_processes(recordings, workers)
-        outcomes = _run(jobs, processes, scheduler, lambda files: bar.advance(task, files))
-        for recording, outcome in zip(
-            recordings, stack.enter_context(closing(outcomes)), strict=True
-        ):
+        sizes = [each.size for each in recordings]
+        outcomes = _run(jobs, sizes, workers, scheduler, lambda files: bar.advance(task, files))
+        stack.enter_context(closing(outcomes))
+        for recording, outcome in zip(recordings, outcomes, strict=True):
             if isinstance(outcome, Failed):
                 fail(recording.source, outcome.cause)
                 continue
@@ -160,28 +161,22 @@ def _still_to_do(
     return to_do
 
 
-def _count_processes(recordings: list[Recording], workers: int | None) -> int:
-    sizes = [recording.size for recording in recordings if recording.size is not None]
-    if len(sizes) < max(2, len(recordings)):  # no other process can read this one's pipes
-        return 1
-    if workers or sum(sizes) < _BYTES_WORTH_WORKERS:
-        return workers or 1
-    import joblib  # slow to import, but it knows a container's quota
-
-    return int(joblib.cpu_count())
-
-
 def _run(
-    jobs: list[Job], processes: int, scheduler: str | None, advance: Advance
+    jobs: list[Job],
+    sizes: list[int | None],
+    workers: int | None,
+    scheduler: str | None,
+    advance: Advance,
 ) -> Generator[Outcome, None, None]:
-    if scheduler and jobs:
-        from ..archive.cluster import run_on_cluster
+    if jobs and None not in sizes:  # no other process can read this one's pipes
+        if scheduler:
+            return run_on_cluster(jobs, scheduler, advance, _tell)
+        if workers is None and len(jobs) > 1 and sum(filter(None, sizes)) > _BYTES_WORTH_WORKERS:
+            import joblib  # slow to import, but it knows a container's quota
 
-        return run_on_cluster(jobs, scheduler, advance, _tell)
-    if processes > 1:
-        from ..archive.processes import run_in_processes
-
-        return run_in_processes(jobs, processes, advance)
+            workers = joblib.cpu_count()
+        if workers and min(workers, len(jobs)) > 1:
+            return run_in_processes(jobs, workers, advance)
     return (run_job(job, advance) for job in jobs)
 
 

@@ -1,5 +1,6 @@
 """Genesys Cloud AudioHook, version 2: numbered JSON messages around binary µ-law."""
 
+import logging
 from collections.abc import Iterator
 from enum import Enum, auto
 from typing import Annotated, Any, Literal
@@ -12,6 +13,8 @@ from ..calls import Channel, Track
 from .adapter import Adapter, Audio, Gap, KeepAlive, ProtocolError, Reply, Start, Step, Stop
 from .messages import read_fields, read_object, to_metadata
 from .roles import Roles
+
+log = logging.getLogger(__name__)
 
 SAMPLE_RATE = 8000
 SIDES = {"external": 0, "internal": 1}
@@ -66,6 +69,7 @@ class Genesys(Adapter):
         self._roles = roles
         self._session_id = session_id
         self._organization_id = organization_id
+        self._call_id: str | None = None
         self._state = _State.NEW
         self._seq = self._client_seq = 0
         self._channel_count = 0
@@ -105,8 +109,9 @@ class Genesys(Adapter):
                 self._state = _State.CLOSING
                 yield Stop()
             case "error":
-                code = message.parameters.get("code")
-                raise ProtocolError(f"Genesys reported error {str(code)[:3]}")
+                # If it is fatal, `close` follows.
+                details = {"session_id": self._session_id, "call_id": self._call_id}
+                log.warning("Genesys reported an error: %.300s", message.parameters, extra=details)
             case "open":
                 yield from self._open(read_fields(_Open, message.parameters, "open"))
             case _ if self._state is _State.NEW:
@@ -156,11 +161,11 @@ class Genesys(Adapter):
         elif offer is None:
             raise ProtocolError("no media offer is PCMU at 8000 Hz")
         else:
-            self._state = _State.STREAMING
+            self._state, self._call_id = _State.STREAMING, request.conversationId
             self._channel_count = len(offer["channels"]) if media else 0
             metadata = to_metadata({"participant_id": request.participant.id, **parameters})
             track = Track(SAMPLE_RATE, "mulaw", channels_of(offer))
-            yield Start(request.conversationId, [track], metadata)
+            yield Start(self._call_id, [track], metadata)
         yield self._reply("opened", media=media, startPaused=False)
 
     def _skip(self, gap: _Discarded) -> Iterator[Step]:

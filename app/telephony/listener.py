@@ -40,6 +40,9 @@ async def listen(switchboard: Switchboard, settings: TelephonySettings) -> Async
         writers.add(writer)
         try:
             if _is_listed(writer.get_extra_info("peername"), settings):
+                # The kernel also deals calls to a worker that is still loading its models.
+                while not (switchboard.ready or switchboard.draining):
+                    await asyncio.sleep(0.05)
                 adapter = AudioSocket(settings.roles(AudioSocket.source))
                 await conduct(switchboard, adapter, _TcpConnection(reader, writer))
         finally:

@@ -25,7 +25,11 @@ log = logging.getLogger(__name__)
 
 MAX_REASON_BYTES = 123
 _ORDERLY_CLOSE_CODES = (1000, 1001)
-_KEYED_ADAPTERS = {"asterisk": Asterisk, "freeswitch": FreeSwitch, "jambonz": Jambonz}
+_KEYED_ADAPTERS: dict[str, type[Asterisk | FreeSwitch | Jambonz]] = {
+    "asterisk": Asterisk,
+    "freeswitch": FreeSwitch,
+    "jambonz": Jambonz,
+}
 
 
 class Telephony:

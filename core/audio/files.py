@@ -4,11 +4,12 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO
 
 import av
 import numpy as np
 from av.container import InputContainer
+from numpy.typing import NDArray
 
 from ..arrays import Float32
 from ..errors import AudioError
@@ -76,7 +77,7 @@ def _check_length(file: BinaryIO) -> None:
 def _frames(container: InputContainer) -> Iterator[av.AudioFrame]:
     for packet in container.demux(audio=0):
         try:
-            yield from cast(list[av.AudioFrame], packet.decode())
+            yield from packet.decode()
         except av.InvalidDataError:
             # MP3 has no container, so tags and padding reach the decoder as packets.
             if container.format.name != "mp3":
@@ -84,7 +85,7 @@ def _frames(container: InputContainer) -> Iterator[av.AudioFrame]:
 
 
 def _blocks(container: InputContainer, rate: int, channels: int) -> Iterator[Float32]:
-    pending: list[Float32] = []
+    pending: list[NDArray[Any]] = []
     decoded = yielded = 0
     try:
         for frame in _frames(container):

@@ -17,7 +17,8 @@ def _whisper_filters() -> Float32:
     log_step = np.log(6.4) / 27
     mels = np.linspace(0, 15 + np.log(8) / log_step, 82)[: BANDS + 2]
     edges = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp(log_step * (mels - 15)))
-    return triangular_filters(edges, FRAME) * (2 / (edges[2:] - edges[:-2])).astype(np.float32)
+    heights: Float32 = (2 / (edges[2:] - edges[:-2])).astype(np.float32)
+    return triangular_filters(edges, FRAME) * heights
 
 
 _FILTERS = _whisper_filters()

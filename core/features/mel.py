@@ -10,8 +10,7 @@ from .framing import frames_of
 def power_spectra(samples: Float32, taper: Float32, shift: int, size: int) -> Float32:
     """(frames, size / 2 + 1) for each whole frame as long as `taper`, `shift` samples apart."""
     spectra = np.fft.rfft(frames_of(samples, len(taper), shift) * taper, size)
-    power: Float32 = spectra.real**2 + spectra.imag**2
-    return power
+    return np.asarray(spectra.real**2 + spectra.imag**2, np.float32)
 
 
 def triangular_filters(edges_hz: Float64, size: int) -> Float32:

@@ -5,7 +5,7 @@ import warnings
 from pathlib import Path
 
 import torch
-from onnxruntime.quantization import QuantType, quantize_dynamic
+from onnxruntime.quantization import QuantType, quant_pre_process, quantize_dynamic
 
 from ...core.features.log_mel import BANDS
 from .network import STEP_TOKENS, WhisperTrunk
@@ -20,6 +20,7 @@ def export(trunk: WhisperTrunk) -> bytes:
             network, (frames,), floats, input_names=["frames"], opset_version=18, dynamo=False
         )
         # Seven-bit weights cannot overflow AVX2's multiply-add, so every CPU gives the same sums.
+        quant_pre_process(floats, floats, skip_optimization=True, skip_symbolic_shape=True)
         quantize_dynamic(
             floats,
             integers,

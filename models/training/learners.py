@@ -48,7 +48,7 @@ def _sample_frames(takes: Takes, shares: Float32, limit: int, least: int, what: 
     if len(chances) < least:
         raise TimbrelError(f"{what} needs at least {least} frames of speech and has {len(chances)}")
     kept = np.random.default_rng(0).random(len(chances)) < chances * limit / chances.sum()
-    return np.concatenate(frames)[kept]
+    return np.asarray(np.concatenate(frames)[kept])
 
 
 class AlphaGmmLearner:
@@ -91,7 +91,8 @@ def kernel_matrix(vectors: Float32, settings: SupervectorSettings) -> Float32:
     if settings.kernel == "linear":
         return products
     norms = products.diagonal()
-    return np.exp(-np.float32(settings.gamma) * (norms[:, None] + norms - 2 * products))
+    distances: Float32 = norms[:, None] + norms - 2 * products
+    return np.exp(-np.float32(settings.gamma) * distances)
 
 
 def export_svm(machine: SVC, vectors: Float32, settings: SupervectorSettings) -> PairwiseSvm:
@@ -172,7 +173,7 @@ class LinearLearner:
         return fit_linear(
             self._inputs[chosen],
             self._targets[chosen],
-            weights / self._copies,
+            weights / np.float32(self._copies),
             self._settings.penalty,
             self._start,
         )

@@ -62,7 +62,7 @@ def fit_linear(
 def fit_calibration(
     evidence: Float32, seconds: Float32, targets: Float32, weights: Float32, prior: Float32
 ) -> Calibration:
-    """From out-of-fold `evidence` of (examples, scorers, labels). No scorer's weight is negative."""
+    """From out-of-fold `evidence` of (examples, scorers, labels). No weight is negative."""
     _, scorers, labels = evidence.shape
     centred = evidence - evidence.mean(axis=2, keepdims=True)
     scale = centred.std(axis=(0, 2)) + 1e-6

@@ -2,6 +2,7 @@ import os
 import shutil
 import signal
 
+import joblib
 import psutil
 
 from tests.cli.commands import TIMBREL, analyses, running, timbrel
@@ -63,6 +64,15 @@ def test_ctrl_c_ends_all_the_workers_without_a_traceback(archive):
         os.killpg(process.pid, signal.SIGINT)
         assert process.communicate()[1].strip() == "Aborted!"
     assert have_ended(workers)
+
+
+def test_a_large_folder_gets_a_worker_for_each_core(archive, monkeypatch):
+    def stop(jobs, workers, advance):
+        raise SystemExit(workers)
+
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 48)
+    monkeypatch.setattr("timbrel.app.cli.analyze.run_in_processes", stop)
+    assert timbrel("analyze", *[archive] * 5).exit_code == 48
 
 
 def crash(analysis):

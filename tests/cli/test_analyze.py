@@ -84,6 +84,7 @@ def test_folders_are_read_in_name_order_without_clutter(here):
     os.symlink(here / "calls", "calls/march/loop")
     result = timbrel("analyze", "--json", "calls")
     assert result.exit_code == 0
+    assert result.stderr == "Skipped, with no audio extension: calls/notes.txt\n"
     assert [analysis["source"] for analysis in analyses(result.stdout)] == names
 
 
@@ -185,7 +186,7 @@ def test_a_terminal_gets_a_bar_while_a_pipe_gets_the_results(here, recognizer):
 
 
 def test_reads_a_pipe_and_ends_quietly_when_its_reader_leaves(here):
-    command = [*TIMBREL, "analyze", "--json", "/dev/stdin", *["speech.flac"] * 200]
+    command = [*TIMBREL, "analyze", "--json", "-", *["speech.flac"] * 200]
     with running(*command, stdin=subprocess.PIPE) as process:
         process.stdin.buffer.write((here / "silence.wav").read_bytes())
         process.stdin.close()

@@ -144,15 +144,17 @@ def test_genesys_pauses_and_discards_move_the_clock(secured, recognizer, call_id
         *audio[15:20],
         genesys_message(4, "discarded", {"start": "PT4.0S", "discarded": "PT.4S"}),
         genesys_message(5, "update", {"language": "de-de"}),
+        genesys_message(6, "error", {"code": 429, "message": "Too many messages"}),
         *audio[22:],
-        genesys_message(6, "close", {"reason": "end"}),
+        genesys_message(7, "close", {"reason": "end"}),
     ]
     samples[16000:24000] = samples[32000:35200] = 0
 
     with watch(secured, call_id) as events:
         opened, closed = play(secured, call).messages
     assert opened["parameters"]["media"] == [senders.genesys_offer("external")]
-    assert (closed["type"], closed["clientseq"]) == ("closed", 6)
+    assert (closed["type"], closed["clientseq"]) == ("closed", 7)
+    assert "Too many messages" in logged(secured, call_id)
     assert_same_windows(events, analysis_of(recognizer, samples))
 
 
