@@ -167,11 +167,14 @@ def _write_data(folder: Path, data: bytes, suffix: str) -> str:
 def write_whole(path: Path, data: bytes) -> None:
     """Readers see the old file or all of the new one, even after a crash."""
     partial = path.with_name(f"{path.name}.part{os.getpid()}")
-    with partial.open("wb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
+    try:
+        with partial.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def _read_data(path: Path) -> bytes:

@@ -50,19 +50,22 @@ class NetworkRecipe(Strict):
     start: str = "openai/whisper-tiny"
     layers: int = Field(2, ge=1)
     epochs: int = Field(0, ge=0)
-    learning_rate: float = Field(2e-4, gt=0)
+    learning_rate: float = Field(4e-4, gt=0)
     vote_share: float = Field(0, ge=0, le=1)
     frozen_share: float = Field(0, ge=0, le=1)
     teacher: str | None = None
     teacher_layers: int = Field(6, ge=1)
-    skip_corpora: tuple[str, ...] = ()
 
 
 class Corpus(Strict):
-    """A manifest or folder. `emotion` labels all its clips; `hold_out` speakers are never heard."""
+    """A manifest or folder. Its `hold_out` speakers are never heard.
+
+    `emotion` labels all its clips, with that `certainty`; the rest is spread over all labels.
+    """
 
     path: str
     emotion: str | None = None
+    certainty: float = Field(1, gt=0, le=1)
     hold_out: tuple[str, ...] = ()
     credit: str = ""
 

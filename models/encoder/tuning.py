@@ -16,10 +16,11 @@ from ..recipe import NetworkRecipe
 from ..training.takes import Take, balanced_weights, soft_targets
 from ..training.workbench import Workbench
 from .export import export
+from .muon import Muon
 from .network import STEP_TOKENS, WhisperTrunk
 from .teacher import TARGET_WIDTH, teacher_targets
 
-BATCH = 24
+BATCH = 32
 HEAD_LEARNING_RATE = 1e-3
 STEP_LOSS_WEIGHT = 0.3
 LEAST_STEP_SECONDS = 0.12  # a step with less speech costs as much as any other, and teaches little
@@ -55,9 +56,11 @@ def _tune(
     labels = sorted({str(clip.emotion) for clip in clips})
     taught = teacher_targets(clips, recipe, bench) if recipe.teacher else {}
     heads = _Heads(recipe.layers * trunk.width, len(labels))
-    rates = (recipe.learning_rate, HEAD_LEARNING_RATE)
-    groups = [{"params": part.parameters()} for part in (trunk, heads)]
-    optimizer = torch.optim.AdamW(groups, weight_decay=0.01, fused=True)
+    rates = {
+        Muon(p for p in trunk.parameters() if p.ndim == 2): recipe.learning_rate,
+        torch.optim.AdamW(p for p in trunk.parameters() if p.ndim < 2): recipe.learning_rate,
+        torch.optim.AdamW(heads.parameters()): HEAD_LEARNING_RATE,
+    }
 
     for epoch in bench.track(range(recipe.epochs), description="Tuning the network"):
         takes = list(bench.takes(clips, epoch + 1, "Augmenting"))
@@ -67,13 +70,14 @@ def _tune(
         batches = np.array_split(rng.permutation(len(takes)), max(1, len(takes) // BATCH))
         for index, rows in enumerate(bench.track(batches, description=f"Epoch {epoch + 1}")):
             done = (epoch + index / len(batches)) / recipe.epochs
-            for group, rate in zip(optimizer.param_groups, rates, strict=True):
-                group["lr"] = rate * min(1, 0.01 + done / 0.05, 0.01 + (1 - done) / 0.7)
+            pace = min(1, 0.01 + done / 0.05, 0.01 + (1 - done) / 0.7)
             batch = [takes[row] for row in rows]
-            optimizer.zero_grad()
             _loss(trunk, heads, batch, targets[rows], weights[rows], taught, rng).backward()
             nn.utils.clip_grad_norm_(trunk.parameters(), 1.0)
-            optimizer.step()
+            for optimizer, rate in rates.items():
+                optimizer.param_groups[0]["lr"] = rate * pace
+                optimizer.step()
+                optimizer.zero_grad()
 
 
 def _loss(

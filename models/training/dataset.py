@@ -15,7 +15,7 @@ from ...core.speech.steps import Step
 from ..bundle import TrainingData
 from ..manifest import Clip, read_manifest
 from ..recipe import Recipe
-from .takes import Take
+from .takes import CERTAINTY, Take
 
 MIN_SPEAKERS = 3  # for each label: every fold must be able to learn it
 MIN_SPEECH_SECONDS = 10.0
@@ -39,7 +39,9 @@ def recipe_clips(recipe: Recipe, root: Path) -> list[Clip]:
     for corpus in recipe.corpora:
         for clip in read_manifest(root / corpus.path, labelled=corpus.emotion is None):
             if clip.speaker not in corpus.hold_out:
-                clips.append(replace(clip, emotion=corpus.emotion or clip.emotion))
+                doubt = {CERTAINTY: str(corpus.certainty)} if corpus.certainty < 1 else {}
+                emotion = corpus.emotion or clip.emotion
+                clips.append(replace(clip, emotion=emotion, extra={**clip.extra, **doubt}))
     return clips
 
 

@@ -1,7 +1,8 @@
 """How each kind of classifier learns.
 
 A learner is given every take once and does the work that needs no labels. `fit` is then called
-for each fold, with the takes that the fold may learn from.
+for each fold, with the takes that the fold may learn from. Only the linear classifier takes soft
+labels, so the others leave doubtful clips out.
 """
 
 import warnings
@@ -27,7 +28,7 @@ from ...core.scorers.classifiers import (
 )
 from ..recipe import AlphaGmmSettings, LinearSettings, ScorerRecipe, SupervectorSettings
 from .softmax import fit_linear
-from .takes import Take, balanced_weights, soft_targets
+from .takes import Take, balanced_weights, certainties, soft_targets
 
 # More than these costs time, and was found to add nothing.
 FRAMES_FOR_A_LABEL = 30_000
@@ -54,12 +55,13 @@ def _sample_frames(takes: Takes, shares: Float32, limit: int, least: int, what: 
 class AlphaGmmLearner:
     def __init__(self, settings: AlphaGmmSettings, takes: Takes, labels: Sequence[str]) -> None:
         self._settings, self._takes, self._labels = settings, takes, labels
+        self._sure = certainties([take.clip for take in takes]) == 1
 
     def fit(self, chosen: Bools) -> AlphaGmmClassifier:
         components, alpha = self._settings.components, self._settings.alpha
         mixtures = []
         for label in self._labels:
-            pairs = zip(self._takes, chosen, strict=True)
+            pairs = zip(self._takes, chosen & self._sure, strict=True)
             takes = [take for take, wanted in pairs if wanted and take.clip.emotion == label]
             shares = balanced_weights([take.clip for take in takes])
             frames = _sample_frames(takes, shares, FRAMES_FOR_A_LABEL, 2 * components, repr(label))
@@ -91,8 +93,7 @@ def kernel_matrix(vectors: Float32, settings: SupervectorSettings) -> Float32:
     if settings.kernel == "linear":
         return products
     norms = products.diagonal()
-    distances: Float32 = norms[:, None] + norms - 2 * products
-    return np.exp(-np.float32(settings.gamma) * distances)
+    return np.asarray(np.exp(-settings.gamma * (norms[:, None] + norms - 2 * products)))
 
 
 def export_svm(machine: SVC, vectors: Float32, settings: SupervectorSettings) -> PairwiseSvm:
@@ -125,7 +126,8 @@ class SupervectorLearner:
     ) -> None:
         self._settings = settings
         self._background = start.background if start else self._fit_background(takes)
-        self._used = np.sort(np.random.default_rng(0).permutation(len(takes))[:SVM_EXAMPLES])
+        sure = np.flatnonzero(certainties([take.clip for take in takes]) == 1)
+        self._used = np.sort(np.random.default_rng(0).permutation(sure)[:SVM_EXAMPLES])
         self._clips = [takes[index].clip for index in self._used]
         self._classes = np.array([labels.index(str(clip.emotion)) for clip in self._clips])
         sums = (self._background.statistics(np.concatenate(takes[i].steps)) for i in self._used)

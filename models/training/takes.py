@@ -15,6 +15,7 @@ from ..manifest import Clip
 from ..telephone import random_line
 
 UTTERANCE_STEPS = 8
+CERTAINTY = "label certainty"  # a key of `Clip.extra` that no column can have
 
 Content = TypeVar("Content")
 
@@ -47,12 +48,21 @@ def record_takes(clips: Sequence[Clip], copy: int) -> list[Take[Step]]:
     return takes
 
 
+def certainties(clips: Sequence[Clip]) -> Float32:
+    return np.array([clip.extra.get(CERTAINTY, 1) for clip in clips], np.float32)
+
+
 def balanced_weights(clips: Sequence[Clip]) -> Float32:
-    """Weights of mean 1 under which labels count alike, and a corpus by the root of its size."""
+    """Weights of mean 1 under which labels count alike, and a corpus by the root of its size.
+
+    Doubtful clips count as one more label, by their certainty, so they displace no sure ones.
+    """
     sizes = Counter((clip.corpus, clip.emotion) for clip in clips)
     weights = np.array([sizes[clip.corpus, clip.emotion] ** -0.5 for clip in clips])
-    _, label = np.unique([str(clip.emotion) for clip in clips], return_inverse=True)
-    weights /= np.bincount(label, weights)[label]
+    certainty = certainties(clips)
+    names = np.where(certainty < 1, "", [str(clip.emotion) for clip in clips])
+    _, label = np.unique(names, return_inverse=True)
+    weights *= certainty / np.bincount(label, weights)[label]
     return np.asarray(weights / weights.mean(), np.float32)
 
 
@@ -62,4 +72,5 @@ def soft_targets(clips: Sequence[Clip], labels: Sequence[str], vote_share: float
     votes = np.array([[float(c.extra.get(f"votes_{name}", 0)) for name in labels] for c in clips])
     totals = votes.sum(axis=1, keepdims=True)
     heard = np.where(totals > 0, votes / np.maximum(totals, 1e-9), intended)
-    return np.asarray((1 - vote_share) * intended + vote_share * heard, np.float32)
+    blend, certainty = (1 - vote_share) * intended + vote_share * heard, certainties(clips)[:, None]
+    return np.asarray(certainty * blend + (1 - certainty) / len(labels), np.float32)

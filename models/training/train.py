@@ -117,7 +117,7 @@ def _make_network(
         ) from None
     tuning: list[Clip] = []
     if recipe.network.epochs:
-        for corpus in sorted({clip.corpus for clip in clips} - {*recipe.network.skip_corpora}):
+        for corpus in sorted({clip.corpus for clip in clips}):
             own = [clip for clip in clips if clip.corpus == corpus]
             unheard = speaker_folds(own, NETWORK_FOLDS)[0]
             tuning += [clip for clip in own if clip.speaker not in unheard]

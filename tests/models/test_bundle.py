@@ -1,0 +1,90 @@
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.resources import ROOT
+from timbrel.core.errors import BundleError, TimbrelError
+from timbrel.models import load
+from timbrel.models.bundle import read_bundle, write_bundle
+
+# Every later release must open this bundle, and give the scores beside it. Never rewrite either.
+FORMAT_1 = Path(__file__).parent / "format-1"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(FORMAT_1, tmp_path / "bundle")
+
+
+def test_a_bundle_of_format_1_opens_and_scores_as_it_did():
+    found = load(FORMAT_1).analyze(ROOT / "app/console/static/sample.ogg")["channels"][0]["scores"]
+    expected = json.loads(FORMAT_1.with_suffix(".json").read_text())
+    assert found == pytest.approx(expected, abs=0.02)
+
+
+def test_writing_what_was_read_gives_the_same_files(tmp_path):
+    write_bundle(read_bundle(FORMAT_1), tmp_path / "copy")
+    files = [{p.name: p.read_bytes() for p in f.iterdir()} for f in (FORMAT_1, tmp_path / "copy")]
+    assert files[0].keys() == files[1].keys()
+    assert json.loads(files[0]["manifest.json"]) == json.loads(files[1]["manifest.json"])
+
+
+def edit_manifest(folder, **changes):
+    path = folder / "manifest.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def flip_a_bit(folder):
+    path = next(folder.glob("*.npz"))
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 1
+    path.write_bytes(data)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda folder: edit_manifest(folder, format=2), "needs a newer Timbrel"),
+        (lambda folder: edit_manifest(folder, arrays="../other.npz"), "damaged"),
+        (lambda folder: edit_manifest(folder, network=None), "does not describe the data"),
+        (lambda folder: (folder / "manifest.json").write_text('{"format'), "damaged"),
+        (lambda folder: (folder / "manifest.json").unlink(), "not a model bundle"),
+        (lambda folder: next(folder.glob("*.onnx")).unlink(), "is missing"),
+        (flip_a_bit, "does not match its checksum"),
+    ],
+)
+def test_a_damaged_or_newer_bundle_says_so(folder, damage, message):
+    damage(folder)
+    with pytest.raises(BundleError, match=message):
+        load(folder)
+
+
+def test_a_write_that_fails_leaves_the_old_model_and_the_next_succeeds(folder, monkeypatch):
+    old = read_bundle(folder)
+    new = replace(old, calibration=replace(old.calibration, bias=old.calibration.bias + 1))
+    rename = Path.replace
+
+    def fail_on_the_manifest(path, target):
+        if target.name == "manifest.json":
+            raise OSError("no space left")
+        rename(path, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", fail_on_the_manifest)
+        with pytest.raises(OSError, match="no space"):
+            write_bundle(new, folder)
+    np.testing.assert_array_equal(read_bundle(folder).calibration.bias, old.calibration.bias)
+    write_bundle(new, folder)
+    np.testing.assert_array_equal(read_bundle(folder).calibration.bias, new.calibration.bias)
+    assert len(list(folder.iterdir())) == 3
+
+
+def test_a_folder_of_other_files_is_not_overwritten(tmp_path):
+    (tmp_path / "manifest.json").write_text("someone else's")
+    with pytest.raises(TimbrelError, match="holds other files"):
+        write_bundle(read_bundle(FORMAT_1), tmp_path)
+    assert (tmp_path / "manifest.json").read_text() == "someone else's"
