@@ -1,5 +1,6 @@
 """Audio, features, classifiers and the streaming recognizer."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
     from .features.teo import teo
     from .recognizer import Recognizer
     from .stream import Stream
+
+# ONNX Runtime reads this as it loads. Otherwise it keeps a device id, and reports its use.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __all__ = [
     "AlphaGMM",

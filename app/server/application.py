@@ -10,6 +10,7 @@ from starlette.responses import FileResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ..calls import metrics
+from ..telephony.authentication import PREFIX as TELEPHONY_PREFIX
 from . import events, rest, streaming
 from .errors import deny, error_response, install_handlers
 from .service import Service
@@ -94,11 +95,14 @@ class _Gate:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "lifespan":
-            if not self._service.access.allows_origin(HTTPConnection(scope)):
+            path = scope["path"].removeprefix(scope.get("root_path", ""))
+            # Some phone systems state an origin. The adapters check it only where they have no key.
+            is_adapter = scope["type"] == "websocket" and path.startswith(f"{TELEPHONY_PREFIX}/")
+            if not (is_adapter or self._service.access.allows_origin(HTTPConnection(scope))):
                 await _refuse_origin(scope, receive, send)
                 return
             await self._service.ensure_running()
-            if scope["path"].removeprefix(scope.get("root_path", "")).startswith("/v1/"):
+            if path.startswith("/v1/"):
                 await self._service.wait_for_models()
         await self._app(scope, receive, send)
 

@@ -10,7 +10,7 @@ from ...core.errors import TimbrelError
 from ...core.scorers.classifiers import LinearClassifier, StoredClassifier
 from ..bundle import Bundle, Contents
 from ..manifest import Clip
-from ..recipe import Recipe, ScorerRecipe
+from ..recipe import LinearSettings, Recipe, ScorerRecipe
 from . import dataset
 from .folds import speaker_folds
 from .learners import make_learner
@@ -21,6 +21,8 @@ from .workbench import Workbench
 FOLDS = 3
 # The network tunes on four of these, and the fifth stays unheard for the calibration.
 NETWORK_FOLDS = 5
+# A few hundred clips could not move a classifier that is held as firmly as for thousands.
+ADAPTED_LINEAR = LinearSettings(kind="linear", penalty=50)
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,12 @@ def adaptation_recipe(base: Bundle, name: str) -> Recipe:
         description=f"Adapted from {name}.",
         positions=base.contents.positions,
         prior={label: share for label, share in shares.items() if label == "neutral"},
-        scorers=base.contents.scorers,
+        scorers={
+            name: scorer.model_copy(update={"classifier": ADAPTED_LINEAR})
+            if scorer.classifier.kind == "linear"
+            else scorer
+            for name, scorer in base.contents.scorers.items()
+        },
     )
 
 

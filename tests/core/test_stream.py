@@ -90,7 +90,7 @@ def test_events_are_consistent(recognizer, speech):
 
 @pytest.mark.parametrize("seconds", [0.39, 0.6])
 def test_a_single_word_gets_a_window(recognizer, speech, seconds):
-    word = speech[9000 : 9000 + int(seconds * 8000)]
+    word = speech[14_000 : 14_000 + int(seconds * 8000)]
     [window] = recognizer.analyze(word, 8000)["windows"]
     assert (window["start"], window["end"]) == (0, seconds)
 

@@ -71,9 +71,10 @@ def test_merged_labels_and_an_rbf_kernel_make_a_model_of_arousal(data, rows, man
 def test_adapting_to_own_labels_needs_no_pytorch(data, rows, manifest, tmp_path):
     own = {"anger": {"emotion": "Frustrated", "arousal": "0.5", "valence": "-0.9"}}
     rows = [{**row, "arousal": "", "valence": "", **own.get(row["emotion"], {})} for row in rows]
-    program = "import sys; sys.modules['torch'] = None; from timbrel.app.cli import main; main()"
+    program = "from timbrel.app.cli import main; main()"
     arguments = ["train", manifest(rows[18:]), "-o", tmp_path / "model"]
-    subprocess.run([sys.executable, "-c", program, *arguments], check=True)
+    (tmp_path / "torch.py").write_text("raise ImportError")  # found first, from this folder
+    subprocess.run([sys.executable, "-c", program, *arguments], check=True, cwd=tmp_path)
     described = describe(tmp_path / "model")
     assert described["labels"] == ["frustrated", "neutral", "sadness"]
     assert described["positions"]["frustrated"] == {"arousal": 0.5, "valence": -0.9}
