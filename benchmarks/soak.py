@@ -97,6 +97,7 @@ class Soak:
             await asyncio.gather(*map(self.repeat, [self.visit, *[self.call] * streams]))
             await asyncio.sleep(2)
             watchers.cancel()
+            await asyncio.gather(watchers, return_exceptions=True)
         await asyncio.sleep(1)
         self.report("after")
         print(f"endings {dict(self.endings)}, {self.uploads} uploads")

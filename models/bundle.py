@@ -10,7 +10,8 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -65,11 +66,15 @@ class Bundle:
     network: bytes | None
 
     def model(self, name: str) -> Model:
+        """A scorer that training gave no weight is not run: it could change no score."""
+        weights = self.calibration.weights
+        used = weights.any(axis=0) | ~weights.any()
         scorers = tuple(
             Scorer(make_extractor(scorer.features, self.network), self.classifiers[key])
-            for key, scorer in self.contents.scorers.items()
+            for key, scorer in compress(self.contents.scorers.items(), used)
         )
-        return Model(name, AffectSpace(self.contents.positions), scorers, self.calibration)
+        calibration = replace(self.calibration, weights=weights[:, used])
+        return Model(name, AffectSpace(self.contents.positions), scorers, calibration)
 
 
 def check_target(folder: Path) -> None:

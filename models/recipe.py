@@ -23,15 +23,20 @@ class SupervectorSettings(Strict):
     kind: Literal["supervector_svm"]
     components: int = Field(128, ge=1)
     relevance: float = Field(16, gt=0)
+    occupancy: float = Field(0, ge=0)
     kernel: Literal["linear", "rbf"] = "linear"
     cost: float = Field(1, gt=0)
     gamma: float = Field(0.5, gt=0)
 
 
 class LinearSettings(Strict):
+    """Clips of a doubtful corpus count `doubt_weight` times, and take `doubt_targets` if given."""
+
     kind: Literal["linear"]
     penalty: float = Field(100, gt=0)
     vote_share: float = Field(0, ge=0, le=1)
+    doubt_weight: float = Field(1, ge=0)
+    doubt_targets: dict[str, Annotated[float, Field(gt=0)]] = Field(default_factory=dict)
 
 
 class ScorerRecipe(Strict):
@@ -110,7 +115,7 @@ def _find(name: str, folder: Path) -> Path:
 
 
 def _read_tables(path: Path, including: tuple[Path, ...]) -> dict[str, object]:
-    """The file's keys over those of the recipes that it includes. Their scorers add up."""
+    """The file's keys over those of the recipes that it includes. Scorers and corpora add up."""
     if path in including:
         raise TimbrelError(f"{path}: includes itself")
     own = parse_toml(path.read_text("utf-8", errors="replace"), str(path))
@@ -122,6 +127,9 @@ def _read_tables(path: Path, including: tuple[Path, ...]) -> dict[str, object]:
     for layer in [*layers, own]:
         for key, value in layer.items():
             earlier = merged.get(key)
-            both_tables = isinstance(earlier, dict) and isinstance(value, dict)
-            merged[key] = earlier | value if both_tables else value
+            if isinstance(earlier, dict) and isinstance(value, dict):
+                value = earlier | value
+            elif key == "corpora" and isinstance(earlier, list) and isinstance(value, list):
+                value = earlier + [corpus for corpus in value if corpus not in earlier]
+            merged[key] = value
     return merged

@@ -9,6 +9,7 @@ from sklearn.svm import SVC
 from timbrel.core.arrays import Float32
 from timbrel.core.features.mfcc import MfccSettings, mfcc
 from timbrel.core.features.voiced import voiced_part
+from timbrel.models.recipe import SupervectorSettings
 from timbrel.models.training.learners import fit_background
 
 from . import published
@@ -16,7 +17,7 @@ from .protocols import Fold, Result, shared_speakers, unseen_speakers
 from .speech import Speech
 from .study import Study
 
-_COMPONENTS, _RELEVANCE = 128, 16
+_SUPERVECTORS = SupervectorSettings(kind="supervector_svm", components=128, relevance=16)
 _BACKGROUND_FRAMES = 15_000
 _SILENCE_DB = 40
 _COST, _GAMMA = 10, 0.5
@@ -93,7 +94,7 @@ def _recalls(
 def _products(frames: list[Float32], fold: Fold) -> Float32:
     training = np.concatenate([frames[clip] for clip in fold[0]])
     chosen = np.random.default_rng(0).permutation(len(training))[:_BACKGROUND_FRAMES]
-    background = fit_background(training[chosen], _COMPONENTS, _RELEVANCE)
+    background = fit_background(training[chosen], _SUPERVECTORS)
     vectors = np.array([background.supervector(background.statistics(clip)) for clip in frames])
     return np.asarray(vectors @ vectors.T)
 

@@ -1,7 +1,7 @@
 """python -m benchmarks.model_card ../shared/corpora --cache FOLDER
 
 Needs the `encoder` and `benchmark` extras, and Debian's asterisk-moh-opsound-wav and
-asterisk-core-sounds-{en,es,it}-wav. It retrains the default recipe without each corpus in turn.
+asterisk-core-sounds-it-wav. It retrains the default recipe without each corpus in turn.
 """
 
 from pathlib import Path

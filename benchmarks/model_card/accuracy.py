@@ -98,7 +98,7 @@ def parts(study):
         kept = [name for name in everything if name not in dropped]
         known = study.predict(study.without(None, kept), study.test_clips("crema-d"))
         unseen = [accuracy(among_four(study.unseen(name, kept)))["uar"] for name in LANGUAGES]
-        yield [" + ".join(reversed(kept)), uar(clip_trials(known)), f"{np.mean(unseen):.1f}"]
+        yield [" + ".join(kept), uar(clip_trials(known)), f"{np.mean(unseen):.1f}"]
 
 
 def groups(study):

@@ -26,6 +26,8 @@ def angry_calls(clips):
     rng = np.random.default_rng(0)
     for own in by_speaker(clips):
         calm, angry = ([c for c in own if c.emotion == label] for label in ("neutral", "anger"))
+        if not calm:
+            continue
         angry = [angry[row] for row in rng.permutation(len(angry))]
         for first in range(0, len(angry) - ANGRY_STRETCH + 1, ANGRY_STRETCH):
             lead = assemble([calm[row] for row in rng.permutation(len(calm))[:CALM_LEAD]])
@@ -50,7 +52,12 @@ def delay(recognizer, samples, onset):
 
 
 def escalation(study):
-    yield ["Speakers", "Angry stretches caught in time", "Median delay", "Alerts in calm calls"]
+    yield [
+        "Speakers",
+        "Angry stretches caught in time",
+        "Median delay of alerts",
+        "Alerts in calm calls",
+    ]
     sources = {
         "CREMA-D, unheard actors": (study.shipped, study.test_clips("crema-d")),
         **{
@@ -78,4 +85,4 @@ def row(name, delays, calm):
         return [name, "", "", false_alarms]
     caught = sum(seconds <= DEADLINE_SECONDS for seconds in delays)
     in_time = f"{caught} of {len(delays)} ({caught / len(delays):.0%})"
-    return [name, in_time, f"{np.median(delays):.1f} s", false_alarms]
+    return [name, in_time, f"{np.median([d for d in delays if d < np.inf]):.1f} s", false_alarms]

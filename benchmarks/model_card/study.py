@@ -14,8 +14,8 @@ from timbrel.models.training.train import train
 LANGUAGES = {"crema-d": "English", "banglaser": "Bangla", "emodb": "German"}
 FOUR = ("anger", "happiness", "neutral", "sadness")
 ASTERISK = Path("/usr/share/asterisk")
-# The French and Russian voices served to choose settings, so they test nothing.
-PROMPT_VOICES = ("en_US_f_Allison", "es_MX_f_Allison", "it_IT_m_Carlo")
+# The other voices served to choose settings, so they test nothing.
+PROMPT_VOICE = "it_IT_m_Carlo"
 ONE_SECOND_BYTES = 16_000
 
 
@@ -46,14 +46,10 @@ class Study:
     @cached_property
     def prompts(self):
         """Professionally spoken telephone prompts, of a second or more."""
-        clips = [
-            Clip(path, "neutral", voice, corpus="prompts")
-            for voice in PROMPT_VOICES
-            for path in sorted((ASTERISK / "sounds" / voice).glob("*.wav"))
-            if path.stat().st_size >= ONE_SECOND_BYTES
-        ]
-        assert len({clip.speaker for clip in clips}) == len(PROMPT_VOICES), "install the prompts"
-        return clips
+        paths = sorted((ASTERISK / "sounds" / PROMPT_VOICE).glob("*.wav"))
+        assert paths, "install asterisk-core-sounds-it-wav"
+        spoken = (path for path in paths if path.stat().st_size >= ONE_SECOND_BYTES)
+        return [Clip(path, "neutral", PROMPT_VOICE, corpus="prompts") for path in spoken]
 
     def training_without(self, corpus):
         return [clip for clip in self.training if clip.corpus != corpus]

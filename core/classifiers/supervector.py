@@ -10,12 +10,16 @@ from ..arrays import Float32
 
 @dataclass(frozen=True)
 class BackgroundModel:
-    """A universal background model: a diagonal GMM whose means adapt to an utterance by MAP."""
+    """A universal background model: a diagonal GMM whose means adapt to an utterance by MAP.
+
+    A non-zero `occupancy` adds to the supervector how the components' weights move, times that.
+    """
 
     weights: Float32
     means: Float32
     variances: Float32
     relevance: Float32
+    occupancy: Float32
 
     def statistics(self, frames: Float32) -> Float32:
         """Each component's share of the frames, then its weighted sum of them. These add up."""
@@ -33,7 +37,10 @@ class BackgroundModel:
         counts, sums = table[:, :1], table[:, 1:]
         shifts = ((sums - counts * self.means) * self._metric / (counts + self.relevance)).ravel()
         unit: Float32 = shifts / (np.sqrt(shifts @ shifts) + np.float32(1e-12))
-        return unit
+        if not self.occupancy:
+            return unit
+        moves = np.sqrt(counts[:, 0] / (counts.sum() + np.float32(1e-12))) - np.sqrt(self.weights)
+        return np.concatenate((unit, self.occupancy * moves))
 
     @cached_property
     def _metric(self) -> Float32:

@@ -16,7 +16,11 @@ _RANGE = 1e-8  # relative to the peak, so that digital silence has a finite loga
 
 
 class MfccSettings(Strict):
-    """A row holds the cepstra from c1 and the log energy, then their Δ, then their ΔΔ."""
+    """A row holds the cepstra from c1 and the log energy, then their Δ, then their ΔΔ.
+
+    The energy is relative to the loudest frame, so that no column depends on the recording's
+    gain, unless `loudness` asks for it as recorded.
+    """
 
     frame_ms: int = Field(16, ge=8, le=32)
     shift_ms: int = Field(8, ge=4, le=25)
@@ -25,6 +29,7 @@ class MfccSettings(Strict):
     high_hz: float = Field(3400, gt=0, le=SAMPLE_RATE / 2)
     cepstra: int = Field(12, ge=1, lt=FILTERS)
     energy: bool = True
+    loudness: bool = False
     derivatives: int = Field(2, ge=0, le=2)
 
 
@@ -54,10 +59,7 @@ def _delta(frames: Float32) -> Float32:
 
 
 def mfcc(samples: Float32, settings: MfccSettings = TRABELSI_MFCC) -> Float32:
-    """(frames, dimensions) for mono 8 kHz samples.
-
-    The log energy is relative to the loudest frame, so no column depends on the recording level.
-    """
+    """(frames, dimensions) for mono 8 kHz samples."""
     taper, size, filters, cosines = _transforms(settings)
     emphasised = np.array(samples, np.float32)
     emphasised[1:] -= settings.pre_emphasis * emphasised[:-1]
@@ -66,7 +68,8 @@ def mfcc(samples: Float32, settings: MfccSettings = TRABELSI_MFCC) -> Float32:
     peak = energy.max(initial=1e-20)
     static = np.log(power @ filters / peak + _RANGE) @ cosines
     if settings.energy:
-        static = np.concatenate((static, np.log(energy / peak + _RANGE)), axis=1)
+        level = np.log(peak) * settings.loudness
+        static = np.concatenate((static, np.log(energy / peak + _RANGE) + level), axis=1)
     columns = [static]
     for _ in range(settings.derivatives):
         columns.append(_delta(columns[-1]))

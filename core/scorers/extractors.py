@@ -79,14 +79,18 @@ class TeoFeatures(Strict):
 
 
 class MfccFeatures(MfccSettings):
+    """With `pauses`, a step's frames between and around its words count too."""
+
     kind: Literal["mfcc"]
+    pauses: bool = False
 
     def extract(self, step: Step) -> Float32:
         # Derivatives need frames on both sides, so the frames lag the step by that many.
         lag = DELTA_REACH * self.derivatives
         count = HOP * 1000 // (self.shift_ms * SAMPLE_RATE)
         frames = mfcc(step.samples, self)  # all 800 ms, whose peak is the energy's reference
-        return step.keep_speech(frames[len(frames) - lag - count : len(frames) - lag])
+        newest = frames[len(frames) - lag - count : len(frames) - lag]
+        return newest if self.pauses else step.keep_speech(newest)
 
 
 class EncoderFeatures(Strict):

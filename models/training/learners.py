@@ -73,9 +73,9 @@ class AlphaGmmLearner:
         return AlphaGmmClassifier(weights, means, variances, np.array(alpha, np.float32))
 
 
-def fit_background(frames: Float32, components: int, relevance: float) -> BackgroundModel:
+def fit_background(frames: Float32, settings: SupervectorSettings) -> BackgroundModel:
     mixture = GaussianMixture(
-        components,
+        settings.components,
         covariance_type="diag",
         reg_covar=1e-4,
         max_iter=30,
@@ -84,7 +84,13 @@ def fit_background(frames: Float32, components: int, relevance: float) -> Backgr
     )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         mixture.fit(frames.astype(np.float64))
-    parts = (mixture.weights_, mixture.means_, mixture.covariances_, relevance)
+    parts = (
+        mixture.weights_,
+        mixture.means_,
+        mixture.covariances_,
+        settings.relevance,
+        settings.occupancy,
+    )
     return BackgroundModel(*(np.asarray(part, np.float32) for part in parts))
 
 
@@ -145,7 +151,7 @@ class SupervectorLearner:
     def _fit_background(self, takes: Takes) -> BackgroundModel:
         components, shares = self._settings.components, np.ones(len(takes), np.float32)
         frames = _sample_frames(takes, shares, BACKGROUND_FRAMES, 2 * components, "the UBM")
-        return fit_background(frames, components, self._settings.relevance)
+        return fit_background(frames, self._settings)
 
 
 class LinearLearner:
@@ -161,6 +167,9 @@ class LinearLearner:
         self._settings, self._start = settings, start
         self._clips = [take.clip for take in takes]
         self._targets = soft_targets(self._clips, labels, settings.vote_share)
+        self._doubtful = certainties(self._clips) < 1
+        if (shares := np.array([settings.doubt_targets.get(name, 0) for name in labels])).any():
+            self._targets[self._doubtful] = shares / shares.sum()
         # Half of the augmented takes are cut to one window, so that brief speech is learnt too.
         spans = (
             take.steps[take.brief_span()] if take.copy and index % 2 else take.steps
@@ -172,6 +181,7 @@ class LinearLearner:
 
     def fit(self, chosen: Bools) -> LinearClassifier:
         weights = balanced_weights([self._clips[row] for row in np.flatnonzero(chosen)])
+        weights[self._doubtful[chosen]] *= self._settings.doubt_weight
         return fit_linear(
             self._inputs[chosen],
             self._targets[chosen],

@@ -15,7 +15,7 @@ from . import dataset
 from .folds import speaker_folds
 from .learners import make_learner
 from .softmax import fit_calibration
-from .takes import balanced_weights, soft_targets
+from .takes import balanced_weights, certainties, soft_targets
 from .workbench import Workbench
 
 FOLDS = 3
@@ -80,7 +80,7 @@ def train(
         np.stack([fit.evidence for fit in fits.values()], axis=1),
         examples.seconds,
         soft_targets(examples.clips, labels, vote_share=0),
-        balanced_weights(examples.clips),
+        balanced_weights(examples.clips) * (certainties(examples.clips) == 1),
         dataset.full_prior(recipe.prior, labels),
     )
     contents = Contents(

@@ -44,6 +44,12 @@ def test_mfcc_ignores_gain_and_survives_silence(noise):
     assert mfcc(noise[:100], VIEIRA_MFCC).shape == (0, 12)
 
 
+def test_loudness_moves_only_the_energy(noise):
+    settings = MfccSettings(loudness=True)
+    change = mfcc(10 * noise, settings) - mfcc(noise, settings)
+    np.testing.assert_allclose(change - np.log(100) * np.eye(39)[12], 0, atol=1e-3)
+
+
 def test_the_supervector_is_the_map_shift_of_the_means():
     rng = np.random.default_rng(0)
     weights, means = np.array([0.2, 0.3, 0.5]), rng.normal(size=(3, 4))
@@ -55,9 +61,11 @@ def test_the_supervector_is_the_map_shift_of_the_means():
     adapted = trust * (shares.T @ frames) / counts + (1 - trust) * means
     expected = ((adapted - means) * (weights[:, None] / variances) ** 0.5).ravel()
 
-    model = BackgroundModel(*(np.array(part, "f4") for part in (weights, means, variances, 16)))
+    model = BackgroundModel(*(np.array(part, "f4") for part in (weights, means, variances, 16, 2)))
     found = model.supervector(model.statistics(frames[:25]) + model.statistics(frames[25:]))
-    np.testing.assert_allclose(found, expected / np.linalg.norm(expected), atol=1e-5)
+    np.testing.assert_allclose(found[:12], expected / np.linalg.norm(expected), atol=1e-5)
+    moves = shares.mean(axis=0) ** 0.5 - weights**0.5
+    np.testing.assert_allclose(found[12:], 2 * moves, atol=1e-5)
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from tests.resources import ROOT
+from timbrel.core import Recognizer
 from timbrel.core.errors import BundleError, TimbrelError
 from timbrel.models import load
 from timbrel.models.bundle import read_bundle, write_bundle
@@ -31,6 +32,16 @@ def test_writing_what_was_read_gives_the_same_files(tmp_path):
     files = [{p.name: p.read_bytes() for p in f.iterdir()} for f in (FORMAT_1, tmp_path / "copy")]
     assert files[0].keys() == files[1].keys()
     assert json.loads(files[0]["manifest.json"]) == json.loads(files[1]["manifest.json"])
+
+
+def test_leaving_out_a_weightless_scorer_changes_no_score():
+    bundle, speech = read_bundle(FORMAT_1), ROOT / "app/console/static/sample.ogg"
+    found = {}
+    for share in (0, 1e-12):
+        weights = bundle.calibration.weights * np.array([1, share, 1], "f4")
+        model = replace(bundle, calibration=replace(bundle.calibration, weights=weights)).model("")
+        found[len(model.scorers)] = Recognizer(model).analyze(speech)["windows"]
+    assert found[2] == found[3] != []
 
 
 def edit_manifest(folder, **changes):
