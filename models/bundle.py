@@ -68,7 +68,7 @@ class Bundle:
     def model(self, name: str) -> Model:
         """A scorer that training gave no weight is not run: it could change no score."""
         weights = self.calibration.weights
-        used = weights.any(axis=0) | ~weights.any()
+        used = [bool(column.any() or not weights.any()) for column in weights.T]
         scorers = tuple(
             Scorer(make_extractor(scorer.features, self.network), self.classifiers[key])
             for key, scorer in compress(self.contents.scorers.items(), used)
