@@ -29,9 +29,9 @@ def test_a_bundle_of_format_1_opens_and_scores_as_it_did():
 
 def test_writing_what_was_read_gives_the_same_files(tmp_path):
     write_bundle(read_bundle(FORMAT_1), tmp_path / "copy")
-    files = [{p.name: p.read_bytes() for p in f.iterdir()} for f in (FORMAT_1, tmp_path / "copy")]
-    assert files[0].keys() == files[1].keys()
-    assert json.loads(files[0]["manifest.json"]) == json.loads(files[1]["manifest.json"])
+    names = [{path.name for path in folder.iterdir()} for folder in (FORMAT_1, tmp_path / "copy")]
+    assert names[0] == names[1]  # which are checksums
+    assert read_bundle(tmp_path / "copy").contents == read_bundle(FORMAT_1).contents
 
 
 def test_leaving_out_a_weightless_scorer_changes_no_score():
