@@ -6,7 +6,7 @@ from time import monotonic
 from . import metrics
 
 # Queueing delay climbs steeply past this share of a core.
-MAX_LOAD = 0.8
+MAX_LOAD = 0.85
 MAX_LAG_SECONDS = 0.05
 # With fewer streams than this the delay is not their doing, and refusing more cures nothing.
 FEW_STREAMS = 16
@@ -45,6 +45,7 @@ class Admission:
 
     def remove(self, cost: float) -> None:
         self._load -= self._load / self._streams
+        self._lag -= self._lag / self._streams
         self._streams -= 1
         self._expected -= cost
 

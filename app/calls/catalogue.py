@@ -18,7 +18,7 @@ _TRIAL_SECONDS = 3
 # One side of a call is mostly silence.
 SPEECH_SHARE = 0.2
 # Seconds of processor time that the socket takes for each second of a call.
-WIRE_COST = 0.001
+WIRE_COST = 0.0015
 
 
 class Catalogue:

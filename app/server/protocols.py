@@ -1,6 +1,8 @@
 """Uvicorn's protocols, with a short cut for audio frames and limits on request headers."""
 
 import asyncio
+import socket
+import sys
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -12,6 +14,10 @@ from websockets.http11 import Request
 
 GATHER_EXTENSION = "timbrel.gather"
 GATHER_SECONDS = 0.5
+# With this many connections, the kernel holds a step's frames and wakes us once for them all.
+# A ping or `stop` may then wait up to GATHER_SECONDS, so a quiet server does not do it.
+BUSY_CONNECTIONS = 64
+MAX_HELD_BYTES = 16 << 10
 # Hours of events, for a caller that sends all its audio before it reads any.
 MAX_UNREAD_BYTES = 8 << 20
 HEADER_SECONDS = 10.0
@@ -42,6 +48,7 @@ class AudioWebSocketProtocol(WebSocketsSansIOProtocol):
         self._fragmented = False
         self._gathered = bytearray()
         self._wake_at = 0
+        self._low_water = 1
         self._gather_timer: asyncio.TimerHandle | None = None
 
     def handle_connect(self, event: Request) -> None:
@@ -79,8 +86,7 @@ class AudioWebSocketProtocol(WebSocketsSansIOProtocol):
                     self._fragmented = not first & _FINAL
                 end = self._pass_on(data, position, end - position)
             position = end
-        if self._gathered and self._gather_timer is None:
-            self._gather_timer = self.loop.call_later(GATHER_SECONDS, self._release)
+        self._await_more()
 
     def handle_ping(self) -> None:
         # Pongs are written whether or not the peer reads them.
@@ -114,6 +120,25 @@ class AudioWebSocketProtocol(WebSocketsSansIOProtocol):
         self._wake_at = size
         if len(self._gathered) >= size:
             self._release()
+        self._await_more()
+
+    def _await_more(self) -> None:
+        between_messages = not (self._owed or self._partial_header or self._fragmented)
+        hold = between_messages and len(self.connections) >= BUSY_CONNECTIONS
+        self._set_low_water(min(self._wake_at - len(self._gathered), MAX_HELD_BYTES) if hold else 1)
+        if (self._gathered or self._low_water > 1) and self._gather_timer is None:
+            self._gather_timer = self.loop.call_later(GATHER_SECONDS, self._stop_gathering)
+
+    def _stop_gathering(self) -> None:
+        self._set_low_water(1)
+        self._release()
+
+    def _set_low_water(self, size: int) -> None:
+        size = max(1, size)
+        if size != self._low_water and sys.platform == "linux" and not self.transport.is_closing():
+            self._low_water = size
+            connection = self.transport.get_extra_info("socket")
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, size)
 
     def _release(self, force: bool = False) -> None:
         if self._gather_timer is not None:

@@ -1,3 +1,5 @@
+from contextlib import ExitStack
+
 import numpy as np
 import pytest
 import soxr
@@ -15,6 +17,7 @@ from tests.server.talking import (
     until_closed,
 )
 from tests.serving import wait_for
+from timbrel.app.server.protocols import BUSY_CONNECTIONS
 
 
 @pytest.mark.parametrize("chunk", [1, 7, 320, 6400, 6401, 1 << 20])
@@ -117,3 +120,17 @@ def test_a_hang_up_still_gets_a_summary_of_all_its_audio(server, speech):
     call = wait_for(lambda: (found := server.get("/v1/calls/hung-up").json())["summary"] and found)
     assert call["end_reason"] == "disconnected"
     assert call["summary"]["duration"] == (3 * len(speech) + 100) / 16000
+
+
+def test_a_busy_server_gathers_frames_and_still_hears_pings_and_stop(server, recognizer, speech):
+    with ExitStack() as others:
+        for _ in range(BUSY_CONNECTIONS):
+            others.enter_context(ready(server, "/v1/events", call_id="nobody"))
+        with ready(server) as socket:
+            assert socket.ping().wait(30)
+            for start in range(0, 12_800, 320):
+                socket.send(speech[start : start + 320])
+            events = until(socket, "window")  # with no later audio to push it through
+            socket.send(speech[12_800:13_000])
+            socket.send(STOP)
+            assert events + until_closed(socket) == library_events(recognizer, speech[:13_000])
