@@ -19,8 +19,8 @@ def export(trunk: WhisperTrunk) -> bytes:
         torch.onnx.export(
             network, (frames,), floats, input_names=["frames"], opset_version=18, dynamo=False
         )
-        # Seven-bit weights cannot overflow AVX2's multiply-add, so every CPU gives the same sums.
         quant_pre_process(floats, floats, skip_optimization=True, skip_symbolic_shape=True)
+        # Seven-bit weights cannot overflow AVX2's multiply-add, so every CPU gives the same sums.
         quantize_dynamic(
             floats,
             integers,

@@ -30,7 +30,7 @@ from ..recipe import AlphaGmmSettings, LinearSettings, ScorerRecipe, Supervector
 from .softmax import fit_linear
 from .takes import Take, balanced_weights, certainties, soft_targets
 
-# More than these costs time, and was found to add nothing.
+# These bound the time and memory that a large corpus takes.
 FRAMES_FOR_A_LABEL = 30_000
 BACKGROUND_FRAMES = 120_000
 SVM_EXAMPLES = 16_000  # the kernel matrix grows with the square of this
