@@ -7,7 +7,7 @@ from .alerts import Rule, Watcher
 from .arrays import Float32
 from .audio.pcm import SAMPLE_RATE
 from .events import Event, Span, Turn, Window
-from .model import Heard, Model
+from .model import Heard, Listener, Model
 from .speech.steps import HOP, WINDOW, Step, StepMaker
 from .summary import ChannelTally
 
@@ -19,6 +19,7 @@ FADE = 0.85  # what a step leaves of the turn's earlier speech: half is gone in 
 class _OpenTurn:
     start: int
     end: int
+    hear: Listener
     whole: Heard
     recent: Heard
 
@@ -45,7 +46,7 @@ class Channel:
         if self._turn is None:
             return self._take(step, end, last=True) + self._end_turn()
         if step.speech_seconds:
-            self._turn.whole += self._model.hear(step)
+            self._turn.whole += self._turn.hear(step)
             self._turn.end = end
         return self._end_turn()
 
@@ -59,9 +60,10 @@ class Channel:
 
         start = max(0, end - WINDOW)
         fresh = [half for half in ([step] if self._turn else halves) if half.speech_seconds]
-        for heard in map(self._model.hear, fresh):
+        hear = self._turn.hear if self._turn else self._model.listener()
+        for heard in map(hear, fresh):
             if self._turn is None:
-                self._turn = _OpenTurn(start, end, heard, heard)
+                self._turn = _OpenTurn(start, end, hear, heard, heard)
             else:
                 self._turn.whole += heard
                 self._turn.recent = self._turn.recent * FADE + heard

@@ -1,5 +1,6 @@
 """A trained model: what it takes from speech, and what it makes of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,6 +34,10 @@ class Heard:
         return self * (LONGEST_SECONDS / self.seconds) if self.seconds > LONGEST_SECONDS else self
 
 
+Listener = Callable[[Step], Heard]
+"""Hears the steps of one turn, in order."""
+
+
 @dataclass(frozen=True)
 class Model:
     name: str
@@ -40,9 +45,14 @@ class Model:
     scorers: tuple[Scorer, ...]
     calibration: Calibration
 
-    def hear(self, step: Step) -> Heard:
-        statistics = (s.classifier.statistics(s.extract(step)) for s in self.scorers)
-        return Heard(tuple(statistics), step.speech_seconds)
+    def listener(self) -> Listener:
+        parts = [(scorer.classifier, scorer.new_extractor()) for scorer in self.scorers]
+
+        def hear(step: Step) -> Heard:
+            statistics = (classifier.statistics(extract(step)) for classifier, extract in parts)
+            return Heard(tuple(statistics), step.speech_seconds)
+
+        return hear
 
     def probabilities(self, heard: Heard) -> Float64:
         heard = heard.capped()

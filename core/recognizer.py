@@ -92,7 +92,7 @@ class Recognizer:
         """Compiles the kernels and runs every scorer once, so that the first call does not wait."""
         silero()
         hum = np.sin(np.arange(WINDOW, dtype=np.float32) / 8)
-        self.model.probabilities(self.model.hear(Step(hum, np.ones(1, bool), HOP_SECONDS)))
+        self.model.probabilities(self.model.listener()(Step(hum, np.ones(1, bool), HOP_SECONDS)))
 
 
 def _array_recording(samples: NDArray[Any], sample_rate: int | None) -> Recording:

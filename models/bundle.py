@@ -11,7 +11,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, is_dataclass, replace
-from itertools import compress
+from itertools import compress, product
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -24,12 +24,14 @@ from ..core.errors import BundleError, TimbrelError
 from ..core.model import Model
 from ..core.scorers.calibration import Calibration
 from ..core.scorers.classifiers import CLASSIFIERS, StoredClassifier
-from ..core.scorers.extractors import make_extractor
+from ..core.scorers.extractors import extractor_maker
 from ..core.scorers.scorer import Scorer
 from ..core.validation import Strict, validate
 from .recipe import ScorerRecipe
 
-FORMAT = 1
+FORMAT = 2
+# What a scorer of format 1 lacks, with the values under which it scores as it did.
+_SINCE_FORMAT_1 = {"background.standardised": 0, "svm.sharpness": 1e-6}
 MANIFEST = "manifest.json"
 _DATA_FILE = r"^[0-9a-f]{16}\.(npz|onnx)$"
 
@@ -70,7 +72,7 @@ class Bundle:
         weights = self.calibration.weights
         used = [bool(column.any() or not weights.any()) for column in weights.T]
         scorers = tuple(
-            Scorer(make_extractor(scorer.features, self.network), self.classifiers[key])
+            Scorer(extractor_maker(scorer.features, self.network), self.classifiers[key])
             for key, scorer in compress(self.contents.scorers.items(), used)
         )
         calibration = replace(self.calibration, weights=weights[:, used])
@@ -129,15 +131,19 @@ def read_manifest_file(folder: Path) -> Manifest:
 
 def read_bundle(folder: Path) -> Bundle:
     manifest = read_manifest_file(folder)
-    with np.load(io.BytesIO(_read_data(folder / manifest.arrays)), allow_pickle=False) as arrays:
-        try:
-            calibration = _rebuild(Calibration, arrays, "calibration")
-            classifiers = {
-                name: _rebuild(CLASSIFIERS[scorer.classifier.kind], arrays, f"scorers.{name}")
-                for name, scorer in manifest.scorers.items()
-            }
-        except KeyError as error:
-            raise BundleError(f"{folder}: damaged: {error.args[0]}") from None
+    with np.load(io.BytesIO(_read_data(folder / manifest.arrays)), allow_pickle=False) as stored:
+        arrays = dict(stored)
+    if manifest.format == 1:
+        for name, (key, value) in product(manifest.scorers, _SINCE_FORMAT_1.items()):
+            arrays[f"scorers.{name}.{key}"] = np.array(value, np.float32)
+    try:
+        calibration = _rebuild(Calibration, arrays, "calibration")
+        classifiers = {
+            name: _rebuild(CLASSIFIERS[scorer.classifier.kind], arrays, f"scorers.{name}")
+            for name, scorer in manifest.scorers.items()
+        }
+    except KeyError as error:
+        raise BundleError(f"{folder}: damaged: {error.args[0]}") from None
     network = _read_data(folder / manifest.network) if manifest.network else None
     wants_network = any(s.features.kind == "encoder" for s in manifest.scorers.values())
     expected = (len(manifest.positions), len(manifest.scorers), wants_network)

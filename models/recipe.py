@@ -24,19 +24,25 @@ class SupervectorSettings(Strict):
     components: int = Field(128, ge=1)
     relevance: float = Field(16, gt=0)
     occupancy: float = Field(0, ge=0)
+    standardised: bool = False
     kernel: Literal["linear", "rbf"] = "linear"
     cost: float = Field(1, gt=0)
     gamma: float = Field(0.5, gt=0)
 
 
-class LinearSettings(Strict):
+class SoftLabels(Strict):
     """Clips of a doubtful corpus count `doubt_weight` times, and take `doubt_targets` if given."""
 
-    kind: Literal["linear"]
-    penalty: float = Field(100, gt=0)
     vote_share: float = Field(0, ge=0, le=1)
     doubt_weight: float = Field(1, ge=0)
     doubt_targets: dict[str, Annotated[float, Field(gt=0)]] = Field(default_factory=dict)
+
+
+class LinearSettings(SoftLabels):
+    """The encoder's network is tuned on the same soft labels as its classifier."""
+
+    kind: Literal["linear"]
+    penalty: float = Field(100, gt=0)
 
 
 class ScorerRecipe(Strict):
@@ -50,16 +56,17 @@ class ScorerRecipe(Strict):
 
 
 class NetworkRecipe(Strict):
-    """How the encoder's network is made. With no epochs it keeps its starting weights."""
+    """How the encoder's network is made. With no epochs it keeps its starting weights.
+
+    `teachers` gives the hub name of each Whisper to imitate, and how many of its layers to run.
+    """
 
     start: str = "openai/whisper-tiny"
     layers: int = Field(2, ge=1)
     epochs: int = Field(0, ge=0)
     learning_rate: float = Field(4e-4, gt=0)
-    vote_share: float = Field(0, ge=0, le=1)
     frozen_share: float = Field(0, ge=0, le=1)
-    teacher: str | None = None
-    teacher_layers: int = Field(6, ge=1)
+    teachers: dict[str, Annotated[int, Field(ge=1)]] = Field(default_factory=dict)
 
 
 class Corpus(Strict):
@@ -97,8 +104,9 @@ class Recipe(Strict):
         return self
 
     @property
-    def needs_network(self) -> bool:
-        return any(scorer.features.kind == "encoder" for scorer in self.scorers.values())
+    def encoder(self) -> ScorerRecipe | None:
+        """The first scorer that needs the network."""
+        return next((s for s in self.scorers.values() if s.features.kind == "encoder"), None)
 
 
 def read_recipe(name_or_path: str | Path) -> Recipe:

@@ -19,6 +19,7 @@ CODECS = {
     "opus": ("OGG", "OPUS"),
 }
 _OPUS_12_KBPS = 0.976  # libsndfile maps levels 0 to 1 onto 256 to 6 kbit/s
+_SUPPRESSOR_FRAME, _ECHO_FRAMES = 256, 3
 _COLOUR_HZ = np.array([0, 150, 300, 500, 800, 1200, 1700, 2300, 3000, 4000])
 
 
@@ -52,6 +53,22 @@ def with_packet_loss(samples: Float32, share: float, rng: Generator) -> Float32:
     return samples * kept.repeat(PACKET)[: len(samples)]
 
 
+def with_suppression(samples: Float32, noise: float, echo: float, depth_db: float) -> Float32:
+    """A handset's spectral subtraction: that many times the noise, and that share of the past.
+
+    In a studio only a shout stands far above the room. Without this, models learn that any
+    speech with clean pauses is shouted.
+    """
+    padded = np.pad(samples, (0, _SUPPRESSOR_FRAME))
+    spectra = signal.stft(padded, nperseg=_SUPPRESSOR_FRAME)[2]
+    power = ndimage.uniform_filter(np.abs(spectra) ** 2, (5, 3)).clip(1e-20)
+    audible = power[:, power.sum(axis=0) >= 1e-9 * power.sum(axis=0).max()]  # not the padding
+    unwanted = noise * np.quantile(audible, 0.15, axis=1, keepdims=True)
+    unwanted = unwanted + echo * np.pad(power, ((0, 0), (_ECHO_FRAMES, 0)))[:, :-_ECHO_FRAMES]
+    gain = np.maximum(1 - unwanted / power, 10 ** (-depth_db / 20))
+    return np.asarray(signal.istft(spectra * gain)[1][: len(samples)], np.float32)
+
+
 def random_line(samples: Float32, rng: Generator) -> Float32:
     """The same speech from another mouth, room, handset and network."""
 
@@ -65,6 +82,10 @@ def random_line(samples: Float32, rng: Generator) -> Float32:
         samples = _reverberate(samples, rng.uniform(0.1, 0.6), rng.uniform(0, 15), rng)
     if chance(0.5):
         samples = with_noise(samples, rng.uniform(10, 40), rng, slope=rng.uniform(0, 2))
+    if chance(0.55):
+        samples = with_suppression(
+            samples, rng.uniform(2, 6), rng.uniform(0, 0.3), rng.uniform(14, 40)
+        )
     if chance(0.85):
         tilt_db = rng.uniform(-2, 4) * np.log2(np.maximum(_COLOUR_HZ, 150) / 800)
         samples = _equalise(samples, _COLOUR_HZ, tilt_db + rng.normal(0, 3.5, len(_COLOUR_HZ)))

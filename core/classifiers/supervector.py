@@ -13,6 +13,8 @@ class BackgroundModel:
     """A universal background model: a diagonal GMM whose means adapt to an utterance by MAP.
 
     A non-zero `occupancy` adds to the supervector how the components' weights move, times that.
+    If `standardised`, each mean's move is measured against its own uncertainty, so that sounds
+    which the utterance barely holds count for less. Otherwise the metric is the KL kernel's.
     """
 
     weights: Float32
@@ -20,6 +22,7 @@ class BackgroundModel:
     variances: Float32
     relevance: Float32
     occupancy: Float32
+    standardised: Float32
 
     def statistics(self, frames: Float32) -> Float32:
         """Each component's share of the frames, then its weighted sum of them. These add up."""
@@ -32,10 +35,12 @@ class BackgroundModel:
         return sums.ravel()
 
     def supervector(self, statistics: Float32) -> Float32:
-        """How far MAP moves each mean, in the KL kernel's metric, scaled to unit length."""
+        """How far MAP moves each mean, scaled to unit length."""
         table = statistics.reshape(len(self.weights), -1)
         counts, sums = table[:, :1], table[:, 1:]
-        shifts = ((sums - counts * self.means) * self._metric / (counts + self.relevance)).ravel()
+        certainty = counts + self.relevance
+        scales = np.sqrt(certainty if self.standardised else self.weights[:, None]) / certainty
+        shifts = ((sums - counts * self.means) * scales / self._deviations).ravel()
         unit: Float32 = shifts / (np.sqrt(shifts @ shifts) + np.float32(1e-12))
         if not self.occupancy:
             return unit
@@ -43,9 +48,8 @@ class BackgroundModel:
         return np.concatenate((unit, self.occupancy * moves))
 
     @cached_property
-    def _metric(self) -> Float32:
-        metric: Float32 = np.sqrt(self.weights[:, None] / self.variances)
-        return metric
+    def _deviations(self) -> Float32:
+        return np.sqrt(self.variances)
 
     @cached_property
     def _log_density(self) -> Float32:

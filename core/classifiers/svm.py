@@ -6,6 +6,7 @@ from itertools import combinations
 from math import isqrt
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import Float32
 
@@ -22,6 +23,7 @@ class PairwiseSvm:
     intercepts: Float32
     support: Float32
     gamma: Float32
+    sharpness: Float32
 
     def decisions(self, inputs: Float32) -> Float32:
         """For one input or a row of them: each pair's margin, positive for its first class."""
@@ -32,12 +34,16 @@ class PairwiseSvm:
         return inputs @ self.weights.T + self.intercepts
 
     def evidence(self, inputs: Float32) -> Float32:
-        """The class scores whose differences best fit the margins, by least squares.
+        """Each class's narrowest margin over its rivals: a minimum, as soft as `sharpness` is low.
 
-        A softmax of these, scaled on held-out data, gives the probabilities: Platt's method for
-        many classes.
+        This is the pairwise coupling of Price et al. (1995). A softmax of these, scaled on held-out
+        data, gives the probabilities.
         """
-        return self.decisions(inputs) @ self._coupling
+        pairs, signs = self._contests
+        margins = self.decisions(inputs)[..., pairs] * signs
+        odds_against = np.expm1(-self.sharpness * margins).mean(axis=-1)
+        evidence: Float32 = -np.log1p(odds_against) / self.sharpness * (1 - 1 / len(pairs))
+        return evidence
 
     @cached_property
     def _support_norms(self) -> Float32:
@@ -45,7 +51,9 @@ class PairwiseSvm:
         return norms
 
     @cached_property
-    def _coupling(self) -> Float32:
+    def _contests(self) -> tuple[NDArray[np.intp], Float32]:
+        """(classes, rivals): which pair each contest is, and the sign that a win has there."""
         classes = isqrt(2 * len(self.intercepts)) + 1
-        pairs = combinations(np.eye(classes, dtype=np.float32) / classes, 2)
-        return np.array([first - second for first, second in pairs])
+        sides = np.array([a - b for a, b in combinations(np.eye(classes, dtype=np.float32), 2)]).T
+        pairs = sides.nonzero()[1].reshape(classes, -1)
+        return pairs, np.take_along_axis(sides, pairs, axis=1)

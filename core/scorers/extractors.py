@@ -1,8 +1,10 @@
 """Each kind of feature: its settings, and how it is taken from a step."""
 
+from collections.abc import Callable
 from typing import Annotated, Literal
 
 import numpy as np
+from onnxruntime import InferenceSession
 from pydantic import Field
 
 from ..arrays import Float32
@@ -110,15 +112,24 @@ Features = Annotated[
 ]
 
 
-def make_extractor(features: Features, network: bytes | None) -> Extractor:
-    if features.kind != "encoder":
-        return features.extract
-    session = open_session(network)
+class _Encoder:
+    """The network's inputs after the frames are its memory: its further outputs of a step ago."""
+
+    def __init__(self, session: InferenceSession, blank_memory: dict[str, Float32]) -> None:
+        self._session, self._memory = session, blank_memory
 
     # One step a run: the network scales its integers to its input, so a batch would let one
     # step's result depend on another's.
-    def extract(step: Step) -> Float32:
-        tokens = session.run(None, {"frames": encoder_input(step)[None]})[0]
+    def __call__(self, step: Step) -> Float32:
+        inputs = {"frames": encoder_input(step)[None], **self._memory}
+        tokens, *memory = self._session.run(None, inputs)
+        self._memory = dict(zip(self._memory, memory, strict=True))
         return step.keep_speech(tokens[0])
 
-    return extract
+
+def extractor_maker(features: Features, network: bytes | None) -> Callable[[], Extractor]:
+    if features.kind != "encoder":
+        return lambda: features.extract
+    session = open_session(network)
+    blank = {part.name: np.zeros(part.shape, np.float32) for part in session.get_inputs()[1:]}
+    return lambda: _Encoder(session, blank)

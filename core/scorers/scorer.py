@@ -8,7 +8,10 @@ from ..arrays import Float32
 from ..speech.steps import Step
 
 Extractor = Callable[[Step], Float32]
-"""The (frames, dimensions) of the speech in a step's newer half. There may be no frames."""
+"""The (frames, dimensions) of the speech in a step's newer half. There may be no frames.
+
+It is given one turn's steps in order, and may remember them.
+"""
 
 
 class Classifier(Protocol):
@@ -21,5 +24,5 @@ class Classifier(Protocol):
 
 @dataclass(frozen=True)
 class Scorer:
-    extract: Extractor
+    new_extractor: Callable[[], Extractor]
     classifier: Classifier

@@ -1,4 +1,6 @@
-"""The first layers of Whisper's encoder in PyTorch, for short unpadded blocks of audio."""
+"""The first layers of Whisper's encoder in PyTorch, for a whole clip or step by step."""
+
+from collections.abc import Callable
 
 import torch
 from huggingface_hub import hf_hub_download
@@ -9,7 +11,11 @@ from torch.nn import functional
 from ...core.features.log_mel import BANDS, FLOOR
 
 HEAD_WIDTH = 64
-STEP_TOKENS = 20  # of 20 ms each
+STEP_TOKENS = 10  # of 40 ms each
+STEM_REACH = 3  # the frames that the two convolutions use up
+
+Recall = Callable[[Tensor], Tensor]
+"""From a layer's input for some steps to its input one step earlier; zeros at a turn's start."""
 
 
 def _linear(weight: Tensor, bias: Tensor) -> nn.Linear:
@@ -24,10 +30,15 @@ def _norm(weight: Tensor, bias: Tensor) -> nn.LayerNorm:
     return layer
 
 
-def _neighbourhoods(frames: Tensor, stride: int) -> Tensor:
+def _neighbourhoods(frames: Tensor, stride: int, padded: bool) -> Tensor:
     """Each frame beside its two neighbours: a convolution becomes a product, which quantises."""
-    padded = functional.pad(frames, (0, 0, 1, 1))
-    return torch.cat([padded[:, :-2:stride], padded[:, 1:-1:stride], padded[:, 2::stride]], dim=2)
+    if padded:
+        frames = functional.pad(frames, (0, 0, 1, 1))
+    return torch.cat([frames[:, :-2:stride], frames[:, 1:-1:stride], frames[:, 2::stride]], dim=2)
+
+
+def _halve(tokens: Tensor) -> Tensor:
+    return (tokens[:, ::2] + tokens[:, 1::2]) / 2
 
 
 def _split_heads(tokens: Tensor) -> Tensor:
@@ -51,18 +62,18 @@ class Layer(nn.Module):  # type: ignore[misc]
         self.widen = _linear(*pair("fc1"))
         self.narrow = _linear(*pair("fc2"))
 
-    def forward(self, tokens: Tensor, keep: int) -> Tensor:
-        """The last `keep` tokens. They attend to the earlier ones, which cost little more."""
-        normed = self.attention_norm(tokens)
-        queries = _split_heads(self.queries(normed[:, -keep:]))
+    def forward(self, tokens: Tensor, earlier: Tensor) -> Tensor:
+        """`tokens` attend to the `earlier` ones too, which cost little more."""
+        normed = self.attention_norm(torch.cat([earlier, tokens], dim=1))
+        queries = _split_heads(self.queries(normed[:, earlier.shape[1] :]))
         keys, values = _split_heads(self.keys_values(normed)).chunk(2, dim=1)
         attended = functional.scaled_dot_product_attention(queries, keys, values)
-        tokens = tokens[:, -keep:] + self.mix(attended.transpose(1, 2).flatten(2))
+        tokens = tokens + self.mix(attended.transpose(1, 2).flatten(2))
         return tokens + self.narrow(functional.gelu(self.widen(self.feed_norm(tokens))))
 
 
 class WhisperTrunk(nn.Module):  # type: ignore[misc]
-    """(blocks, frames, BANDS) of log-mel to (blocks, keep, layers × width): the last tokens."""
+    """Takes (blocks, frames, BANDS) of log-mel, and gives every layer's tokens side by side."""
 
     def __init__(self, hub_name: str, layers: int) -> None:
         super().__init__()
@@ -79,15 +90,37 @@ class WhisperTrunk(nn.Module):  # type: ignore[misc]
         self.first = _linear(first[:, :BANDS].mT.flatten(1), first_bias)
         self.second = _linear(weights["conv2.weight"].mT.flatten(1), weights["conv2.bias"])
         self.positions = weights["embed_positions.weight"]
+        # A copy, or the exported network would hold the whole table.
+        self.step_positions = self.positions[: 4 * STEP_TOKENS].clone().unsqueeze(0).chunk(2, dim=1)
         self.layers = nn.ModuleList(Layer(weights, f"layers.{i}") for i in range(layers))
         self.width = len(first_bias)
 
-    def forward(self, frames: Tensor, *, keep: int = STEP_TOKENS) -> Tensor:
-        hidden = functional.gelu(self.first(_neighbourhoods(frames, 1)))
-        tokens = functional.gelu(self.second(_neighbourhoods(hidden, 2)))
+    def whole(self, frames: Tensor) -> Tensor:
+        """As Whisper hears it: a token every 20 ms, each attending to all."""
+        tokens = self._stem(frames, padded=True)
         tokens = tokens + self.positions[: tokens.shape[1]]
         outputs = []
         for layer in self.layers:
-            tokens = layer(tokens, keep)
+            tokens = layer(tokens, tokens[:, :0])
             outputs.append(functional.layer_norm(tokens, (self.width,)))
         return torch.cat(outputs, dim=2)
+
+    def steps(self, frames: Tensor, recall: Recall) -> Tensor:
+        """`STEP_TOKENS` for the newest 400 ms of each block, attending to the step before.
+
+        After the first layer a token spans 40 ms, which halves the cost and loses nothing.
+        """
+        tokens = self._stem(frames[:, -4 * STEP_TOKENS - STEM_REACH :], padded=False)
+        before, now = self.step_positions
+        outputs: list[Tensor] = []
+        for layer in self.layers:
+            tokens = layer(tokens + now, recall(tokens) + before)
+            if not outputs:
+                tokens, before, now = map(_halve, (tokens, before, now))
+            outputs.append(functional.layer_norm(tokens, (self.width,)))
+            tokens = tokens - now
+        return torch.cat(outputs, dim=2)
+
+    def _stem(self, frames: Tensor, padded: bool) -> Tensor:
+        hidden = functional.gelu(self.first(_neighbourhoods(frames, 1, padded)))
+        return functional.gelu(self.second(_neighbourhoods(hidden, 2, padded)))

@@ -12,8 +12,8 @@ from ...core.features.log_mel import BANDS
 from ...core.scorers.extractors import encoder_input
 from ...core.speech.steps import Step
 from ..manifest import Clip
-from ..recipe import NetworkRecipe
-from ..training.takes import Take, balanced_weights, soft_targets
+from ..recipe import NetworkRecipe, SoftLabels
+from ..training.takes import Take, soft_targets, soft_weights
 from ..training.workbench import Workbench
 from .export import export
 from .muon import Muon
@@ -26,12 +26,14 @@ STEP_LOSS_WEIGHT = 0.3
 LEAST_STEP_SECONDS = 0.12  # a step with less speech costs as much as any other, and teaches little
 
 
-def make_network(clips: Sequence[Clip], recipe: NetworkRecipe, bench: Workbench) -> bytes:
+def make_network(
+    clips: Sequence[Clip], recipe: NetworkRecipe, softness: SoftLabels, bench: Workbench
+) -> bytes:
     torch.manual_seed(0)
     trunk = WhisperTrunk(recipe.start, recipe.layers)
     if clips:
         start = {name: weights.clone() for name, weights in trunk.state_dict().items()}
-        _tune(trunk, clips, recipe, bench)
+        _tune(trunk, clips, recipe, softness, bench)
         for name, weights in trunk.state_dict().items():
             weights.lerp_(start[name], recipe.frozen_share)
     return export(trunk)
@@ -40,22 +42,26 @@ def make_network(clips: Sequence[Clip], recipe: NetworkRecipe, bench: Workbench)
 class _Heads(nn.Module):  # type: ignore[misc]
     """Only for tuning: the served classifier is fitted afterwards, on the quantised network."""
 
-    def __init__(self, width: int, labels: int) -> None:
+    def __init__(self, width: int, labels: int, teachers: int) -> None:
         super().__init__()
         self.standardise = nn.BatchNorm1d(width, affine=False)
         self.classify = nn.Linear(width, labels)
-        self.imitate = nn.Linear(width, TARGET_WIDTH)
-        nn.init.zeros_(self.classify.weight)
-        nn.init.zeros_(self.imitate.weight)
+        self.imitate = nn.ModuleList(nn.Linear(width, TARGET_WIDTH) for _ in range(teachers))
+        for head in (self.classify, *self.imitate):
+            nn.init.zeros_(head.weight)
 
 
 def _tune(
-    trunk: WhisperTrunk, clips: Sequence[Clip], recipe: NetworkRecipe, bench: Workbench
+    trunk: WhisperTrunk,
+    clips: Sequence[Clip],
+    recipe: NetworkRecipe,
+    softness: SoftLabels,
+    bench: Workbench,
 ) -> None:
     rng = np.random.default_rng(0)
     labels = sorted({str(clip.emotion) for clip in clips})
-    taught = teacher_targets(clips, recipe, bench) if recipe.teacher else {}
-    heads = _Heads(recipe.layers * trunk.width, len(labels))
+    taught = [teacher_targets(clips, *teacher, bench) for teacher in recipe.teachers.items()]
+    heads = _Heads(recipe.layers * trunk.width, len(labels), len(taught))
     rates = {
         Muon(p for p in trunk.parameters() if p.ndim == 2): recipe.learning_rate,
         torch.optim.AdamW(p for p in trunk.parameters() if p.ndim < 2): recipe.learning_rate,
@@ -65,8 +71,8 @@ def _tune(
     for epoch in bench.track(range(recipe.epochs), description="Tuning the network"):
         takes = list(bench.takes(clips, epoch + 1, "Augmenting"))
         heard = [take.clip for take in takes]
-        weights = torch.from_numpy(balanced_weights(heard))
-        targets = torch.from_numpy(soft_targets(heard, labels, recipe.vote_share))
+        weights = torch.from_numpy(soft_weights(heard, softness))
+        targets = torch.from_numpy(soft_targets(heard, labels, softness))
         batches = np.array_split(rng.permutation(len(takes)), max(1, len(takes) // BATCH))
         for index, rows in enumerate(bench.track(batches, description=f"Epoch {epoch + 1}")):
             done = (epoch + index / len(batches)) / recipe.epochs
@@ -86,22 +92,25 @@ def _loss(
     batch: Sequence[Take[Step]],
     targets: Tensor,
     weights: Tensor,
-    taught: Mapping[Clip, Float32],
+    taught: Sequence[Mapping[Clip, Float32]],
     rng: np.random.Generator,
 ) -> Tensor:
-    """Each take as a whole, each of its steps alone, and the distance from the teacher."""
+    """Each take as a whole, each of its steps alone, and the distance from each teacher."""
     steps = [
         (owner, step)
         for owner, take in enumerate(batch)
         for step in take.steps
         if step.speech_seconds >= min(LEAST_STEP_SECONDS, max(take.seconds))
     ]
+    owner_of = torch.tensor([owner for owner, _ in steps])
     frames = np.stack([_mask_bands(encoder_input(step), rng) for _, step in steps])
     speech = torch.from_numpy(np.stack([step.speech_mask(STEP_TOKENS) for _, step in steps]))
-    owners = functional.one_hot(torch.tensor([owner for owner, _ in steps])).float()
+    owners = functional.one_hot(owner_of).float()
+    follows = (owner_of == owner_of.roll(1))[:, None, None]
 
-    sums = (trunk(torch.from_numpy(frames)) * speech[..., None]).sum(1)
-    counts = speech.sum(1, keepdim=True).float()
+    tokens = trunk.steps(torch.from_numpy(frames), lambda inputs: inputs.roll(1, 0) * follows)
+    sums = (tokens * speech[..., None]).sum(1)
+    counts = speech.sum(1, keepdim=True).clamp(min=1).float()
     means = heads.standardise(torch.cat([owners.T @ sums / (owners.T @ counts), sums / counts]))
     errors = functional.cross_entropy(
         heads.classify(functional.dropout(means, 0.2)),
@@ -112,9 +121,10 @@ def _loss(
     step_weights = (owners @ weights) * counts[:, 0]
     loss = errors[: len(batch)] @ weights / len(batch)
     loss = loss + STEP_LOSS_WEIGHT * errors[len(batch) :] @ step_weights / step_weights.sum()
-    if rows := [row for row, take in enumerate(batch) if take.clip in taught]:
-        lessons = torch.from_numpy(np.stack([taught[batch[row].clip] for row in rows]))
-        loss = loss + functional.mse_loss(heads.imitate(means[rows]), lessons)
+    for imitate, lessons in zip(heads.imitate, taught, strict=True):
+        if rows := [row for row, take in enumerate(batch) if take.clip in lessons]:
+            wanted = torch.from_numpy(np.stack([lessons[batch[row].clip] for row in rows]))
+            loss = loss + functional.mse_loss(imitate(means[rows]), wanted)
     return loss
 
 

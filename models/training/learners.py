@@ -28,12 +28,14 @@ from ...core.scorers.classifiers import (
 )
 from ..recipe import AlphaGmmSettings, LinearSettings, ScorerRecipe, SupervectorSettings
 from .softmax import fit_linear
-from .takes import Take, balanced_weights, certainties, soft_targets
+from .takes import Take, balanced_weights, certainties, soft_targets, soft_weights
 
 # These bound the time and memory that a large corpus takes.
 FRAMES_FOR_A_LABEL = 30_000
 BACKGROUND_FRAMES = 120_000
 SVM_EXAMPLES = 16_000  # the kernel matrix grows with the square of this
+
+SVM_SHARPNESS = 2  # the log odds that a margin of 1 stands for
 
 Takes = Sequence[Take[Float32]]
 
@@ -90,6 +92,7 @@ def fit_background(frames: Float32, settings: SupervectorSettings) -> Background
         mixture.covariances_,
         settings.relevance,
         settings.occupancy,
+        settings.standardised,
     )
     return BackgroundModel(*(np.asarray(part, np.float32) for part in parts))
 
@@ -119,7 +122,8 @@ def export_svm(machine: SVC, vectors: Float32, settings: SupervectorSettings) ->
     weights, intercepts = sign * weights, sign * machine.intercept_.astype(np.float32)
     if settings.kernel == "linear":
         weights, support = weights @ support, support[:0]
-    return PairwiseSvm(weights, intercepts, support, np.array(settings.gamma, np.float32))
+    gamma, sharpness = (np.array(part, np.float32) for part in (settings.gamma, SVM_SHARPNESS))
+    return PairwiseSvm(weights, intercepts, support, gamma, sharpness)
 
 
 class SupervectorLearner:
@@ -166,10 +170,7 @@ class LinearLearner:
     ) -> None:
         self._settings, self._start = settings, start
         self._clips = [take.clip for take in takes]
-        self._targets = soft_targets(self._clips, labels, settings.vote_share)
-        self._doubtful = certainties(self._clips) < 1
-        if (shares := np.array([settings.doubt_targets.get(name, 0) for name in labels])).any():
-            self._targets[self._doubtful] = shares / shares.sum()
+        self._targets = soft_targets(self._clips, labels, settings)
         # Half of the augmented takes are cut to one window, so that brief speech is learnt too.
         spans = (
             take.steps[take.brief_span()] if take.copy and index % 2 else take.steps
@@ -180,8 +181,7 @@ class LinearLearner:
         self._copies = 1 + max(take.copy for take in takes)
 
     def fit(self, chosen: Bools) -> LinearClassifier:
-        weights = balanced_weights([self._clips[row] for row in np.flatnonzero(chosen)])
-        weights[self._doubtful[chosen]] *= self._settings.doubt_weight
+        weights = soft_weights([self._clips[row] for row in np.flatnonzero(chosen)], self._settings)
         return fit_linear(
             self._inputs[chosen],
             self._targets[chosen],

@@ -12,6 +12,7 @@ from ...core.arrays import Float32
 from ...core.speech.steps import Step, speech_steps
 from ..clip_audio import read_clips
 from ..manifest import Clip
+from ..recipe import SoftLabels
 from ..telephone import random_line
 
 UTTERANCE_STEPS = 8
@@ -66,11 +67,21 @@ def balanced_weights(clips: Sequence[Clip]) -> Float32:
     return np.asarray(weights / weights.mean(), np.float32)
 
 
-def soft_targets(clips: Sequence[Clip], labels: Sequence[str], vote_share: float) -> Float32:
+def soft_weights(clips: Sequence[Clip], softness: SoftLabels) -> Float32:
+    weights = balanced_weights(clips)
+    weights[certainties(clips) < 1] *= softness.doubt_weight
+    return weights
+
+
+def soft_targets(clips: Sequence[Clip], labels: Sequence[str], softness: SoftLabels) -> Float32:
     """Each clip's label, blended with its listeners' `votes_<label>` where it has them."""
     intended = np.array([[clip.emotion == label for label in labels] for clip in clips])
     votes = np.array([[float(c.extra.get(f"votes_{name}", 0)) for name in labels] for c in clips])
     totals = votes.sum(axis=1, keepdims=True)
     heard = np.where(totals > 0, votes / np.maximum(totals, 1e-9), intended)
-    blend, certainty = (1 - vote_share) * intended + vote_share * heard, certainties(clips)[:, None]
-    return np.asarray(certainty * blend + (1 - certainty) / len(labels), np.float32)
+    blend = intended + softness.vote_share * (heard - intended)
+    certainty = certainties(clips)[:, None]
+    targets = np.asarray(certainty * blend + (1 - certainty) / len(labels), np.float32)
+    if (shares := np.array([softness.doubt_targets.get(name, 0) for name in labels])).any():
+        targets[certainty[:, 0] < 1] = shares / shares.sum()
+    return targets

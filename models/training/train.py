@@ -10,7 +10,7 @@ from ...core.errors import TimbrelError
 from ...core.scorers.classifiers import LinearClassifier, StoredClassifier
 from ..bundle import Bundle, Contents
 from ..manifest import Clip
-from ..recipe import LinearSettings, Recipe, ScorerRecipe
+from ..recipe import LinearSettings, NetworkRecipe, Recipe, ScorerRecipe, SoftLabels
 from . import dataset
 from .folds import speaker_folds
 from .learners import make_learner
@@ -63,8 +63,8 @@ def train(
     spoken = dataset.check_speech(bench.takes(clips, 0, "Finding speech"), labels)
 
     network, tuned_on = (base.network if base else None), set[str]()
-    if recipe.needs_network and not network:
-        network, tuned_on = _make_network(recipe, clips, labels, bench)
+    if recipe.encoder and not network:
+        network, tuned_on = _make_network(recipe.network, recipe.encoder, clips, bench)
     folds = speaker_folds([clip for clip in spoken if clip.speaker not in tuned_on], FOLDS)
     copies = min(1, *(scorer.copies for scorer in recipe.scorers.values()))
 
@@ -79,7 +79,7 @@ def train(
     calibration = fit_calibration(
         np.stack([fit.evidence for fit in fits.values()], axis=1),
         examples.seconds,
-        soft_targets(examples.clips, labels, vote_share=0),
+        soft_targets(examples.clips, labels, SoftLabels()),
         balanced_weights(examples.clips) * (certainties(examples.clips) == 1),
         dataset.full_prior(recipe.prior, labels),
     )
@@ -112,7 +112,7 @@ def adaptation_recipe(base: Bundle, name: str) -> Recipe:
 
 
 def _make_network(
-    recipe: Recipe, clips: Sequence[Clip], labels: Sequence[str], bench: Workbench
+    recipe: NetworkRecipe, scorer: ScorerRecipe, clips: Sequence[Clip], bench: Workbench
 ) -> tuple[bytes, set[str]]:
     """The network as ONNX, and the speakers that it was tuned on."""
     try:
@@ -123,12 +123,13 @@ def _make_network(
             "or adapt a trained model instead"
         ) from None
     tuning: list[Clip] = []
-    if recipe.network.epochs:
+    if recipe.epochs:
         for corpus in sorted({clip.corpus for clip in clips}):
             own = [clip for clip in clips if clip.corpus == corpus]
             unheard = speaker_folds(own, NETWORK_FOLDS)[0]
             tuning += [clip for clip in own if clip.speaker not in unheard]
-    network = bench.run(make_network, tuning, recipe.network)
+    softness = SoftLabels(**scorer.classifier.model_dump(include=set(SoftLabels.model_fields)))
+    network = bench.run(make_network, tuning, recipe, softness)
     return network, {clip.speaker for clip in tuning}
 
 

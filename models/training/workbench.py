@@ -11,7 +11,7 @@ import numpy as np
 
 from ...core.arrays import Float32
 from ...core.scorers.classifiers import LinearClassifier
-from ...core.scorers.extractors import Features, make_extractor
+from ...core.scorers.extractors import Features, extractor_maker
 from ...core.speech.steps import Step
 from ..bundle import write_whole
 from ..manifest import Clip
@@ -51,13 +51,14 @@ def _extract(
     summed: bool,
     bench: "Workbench",
 ) -> list[Take[Float32]]:
-    extract = make_extractor(features, network)
+    new_extractor = extractor_maker(features, network)
 
-    def content(step: Step) -> Float32:
-        return LinearClassifier.statistics(extract(step)) if summed else extract(step)
+    def contents(steps: list[Step]) -> list[Float32]:
+        frames = map(new_extractor(), steps)
+        return list(map(LinearClassifier.statistics, frames) if summed else frames)
 
     return [
-        Take(take.clip, copy, take.seconds, [content(step) for step in take.steps])
+        Take(take.clip, copy, take.seconds, contents(take.steps))
         for take in bench.speaker_takes(clips, copy)
     ]
 

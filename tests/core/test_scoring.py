@@ -1,9 +1,13 @@
+from dataclasses import replace
+from itertools import combinations
+
 import numpy as np
 import pytest
 from scipy import fft, signal, stats
 from sklearn.svm import SVC
 
 from timbrel.core.classifiers.supervector import BackgroundModel
+from timbrel.core.classifiers.svm import PairwiseSvm
 from timbrel.core.features.mfcc import VIEIRA_MFCC, MfccSettings, mfcc
 from timbrel.models.recipe import SupervectorSettings
 from timbrel.models.training.learners import export_svm, kernel_matrix
@@ -50,7 +54,8 @@ def test_loudness_moves_only_the_energy(noise):
     np.testing.assert_allclose(change - np.log(100) * np.eye(39)[12], 0, atol=1e-3)
 
 
-def test_the_supervector_is_the_map_shift_of_the_means():
+@pytest.mark.parametrize("standardised", [False, True])
+def test_the_supervector_is_the_map_shift_of_the_means(standardised):
     rng = np.random.default_rng(0)
     weights, means = np.array([0.2, 0.3, 0.5]), rng.normal(size=(3, 4))
     variances, frames = rng.uniform(0.5, 2, (3, 4)), rng.normal(size=(60, 4)).astype("f4")
@@ -59,9 +64,11 @@ def test_the_supervector_is_the_map_shift_of_the_means():
     counts = shares.sum(axis=0)[:, None]
     trust = counts / (counts + 16)
     adapted = trust * (shares.T @ frames) / counts + (1 - trust) * means
-    expected = ((adapted - means) * (weights[:, None] / variances) ** 0.5).ravel()
+    spread = variances / (counts + 16) if standardised else variances / weights[:, None]
+    expected = ((adapted - means) / spread**0.5).ravel()
 
-    model = BackgroundModel(*(np.array(part, "f4") for part in (weights, means, variances, 16, 2)))
+    parts = weights, means, variances, 16, 2, standardised
+    model = BackgroundModel(*(np.array(part, "f4") for part in parts))
     found = model.supervector(model.statistics(frames[:25]) + model.statistics(frames[25:]))
     np.testing.assert_allclose(found[:12], expected / np.linalg.norm(expected), atol=1e-5)
     moves = shares.mean(axis=0) ** 0.5 - weights**0.5
@@ -84,3 +91,18 @@ def test_the_served_svm_matches_scikit_learn(kernel, classes):
     expected = -expected[:, None] if classes == 2 else expected
     np.testing.assert_allclose(served.decisions(new), expected, atol=5e-3)
     assert np.mean(served.evidence(new).argmax(axis=1) == reference.predict(new)) >= 0.95
+
+
+def test_the_svms_coupling_recovers_the_probabilities_behind_its_margins():
+    shares = np.array([0.1, 0.2, 0.3, 0.4])
+    margins = np.array([np.log(a / b) / 2 for a, b in combinations(shares, 2)], "f4")
+    svm = PairwiseSvm(np.zeros((6, 1), "f4"), margins, np.zeros((0, 1)), 0, np.float32(2))
+    odds = np.exp(svm.evidence(np.zeros(1, "f4")) * 2 / 0.75) / 3
+    np.testing.assert_allclose(odds / (1 + odds), shares, atol=1e-5)
+
+    # With next to no sharpness it is the least-squares fit, which bundles of format 1 expect.
+    margins = np.random.default_rng(0).normal(size=6).astype("f4")
+    differences = np.array([a - b for a, b in combinations(np.eye(4), 2)])
+    blunt = replace(svm, intercepts=margins, sharpness=np.float32(1e-6))
+    expected = np.linalg.lstsq(differences, margins)[0]
+    np.testing.assert_allclose(blunt.evidence(np.zeros(1, "f4")), expected, atol=1e-4)

@@ -2,6 +2,7 @@ import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import ANY
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from tests.resources import ROOT
 from timbrel.core import Recognizer
 from timbrel.core.errors import BundleError, TimbrelError
 from timbrel.models import load
-from timbrel.models.bundle import read_bundle, write_bundle
+from timbrel.models.bundle import FORMAT, read_bundle, write_bundle
 
 # Every later release must open this bundle, and give the scores beside it. Never rewrite either.
 FORMAT_1 = Path(__file__).parent / "format-1"
@@ -28,10 +29,24 @@ def test_a_bundle_of_format_1_opens_and_scores_as_it_did():
 
 
 def test_writing_what_was_read_gives_the_same_files(tmp_path):
-    write_bundle(read_bundle(FORMAT_1), tmp_path / "copy")
-    names = [{path.name for path in folder.iterdir()} for folder in (FORMAT_1, tmp_path / "copy")]
+    first, second = tmp_path / "first", tmp_path / "second"
+    write_bundle(read_bundle(FORMAT_1), first)
+    write_bundle(read_bundle(first), second)
+    names = [{path.name for path in folder.iterdir()} for folder in (first, second)]
     assert names[0] == names[1]  # which are checksums
-    assert read_bundle(tmp_path / "copy").contents == read_bundle(FORMAT_1).contents
+    assert read_bundle(second).contents == read_bundle(first).contents
+
+
+def test_a_bundle_of_format_1_written_anew_loses_nothing(tmp_path):
+    write_bundle(read_bundle(FORMAT_1), tmp_path)
+    old, new = (np.load(next(folder.glob("*.npz"))) for folder in (FORMAT_1, tmp_path))
+    assert all(np.array_equal(old[name], new[name]) for name in old)
+    old, new = read_bundle(FORMAT_1), read_bundle(tmp_path)
+    assert new.network == old.network
+    assert new.contents.model_dump() == old.contents.model_dump() | {
+        "format": FORMAT,
+        "arrays": ANY,
+    }
 
 
 def test_leaving_out_a_weightless_scorer_changes_no_score():
@@ -59,7 +74,7 @@ def flip_a_bit(folder):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda folder: edit_manifest(folder, format=2), "needs a newer Timbrel"),
+        (lambda folder: edit_manifest(folder, format=FORMAT + 1), "needs a newer Timbrel"),
         (lambda folder: edit_manifest(folder, arrays="../other.npz"), "damaged"),
         (lambda folder: edit_manifest(folder, network=None), "does not describe the data"),
         (lambda folder: (folder / "manifest.json").write_text('{"format'), "damaged"),

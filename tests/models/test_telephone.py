@@ -22,6 +22,14 @@ def test_a_codec_keeps_the_speech_in_place_and_adds_its_usual_noise(speech, code
     assert low < snr_db(speech, telephone.through_codec(speech, codec)) < high
 
 
+def test_suppression_quietens_the_pauses_and_keeps_the_speech(speech):
+    clean = np.pad(speech, (12_000, 0))
+    noisy = telephone.with_noise(clean, 20, np.random.default_rng(0), slope=0)
+    heard = telephone.with_suppression(noisy, noise=5, echo=0, depth_db=30)
+    assert np.std(heard[:10_000]) < np.std(noisy[:10_000]) / 10
+    assert snr_db(clean, heard) > 15
+
+
 def test_noise_and_packet_loss_are_as_much_as_asked(speech):
     rng = np.random.default_rng(0)
     assert snr_db(speech, telephone.with_noise(speech, 15, rng)) == pytest.approx(15, abs=0.01)

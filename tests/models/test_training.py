@@ -10,9 +10,10 @@ from sklearn.linear_model import LogisticRegression
 from tests.cli.commands import timbrel
 from timbrel.models import describe, load
 from timbrel.models.manifest import Clip
+from timbrel.models.recipe import SoftLabels
 from timbrel.models.training.folds import speaker_folds
 from timbrel.models.training.softmax import fit_calibration, fit_linear
-from timbrel.models.training.takes import CERTAINTY, balanced_weights, soft_targets
+from timbrel.models.training.takes import CERTAINTY, balanced_weights, soft_targets, soft_weights
 
 FEATURES = {
     "hhhc": '{ kind = "hhhc", trials = 2, sifts = 4, energy_shares = true }',
@@ -187,6 +188,14 @@ def test_votes_and_doubt_soften_labels_and_doubt_displaces_no_sure_clip():
         Clip(None, "neutral", "b"),
         Clip(None, "neutral", "c", corpus="books", extra={CERTAINTY: "0.5"}),
     ]
-    targets = soft_targets(clips, ["anger", "neutral"], vote_share=0.4)
+    targets = soft_targets(clips, ["anger", "neutral"], SoftLabels(vote_share=0.4))
     np.testing.assert_allclose(targets, [[0.7, 0.3], [0, 1], [0.25, 0.75]], atol=1e-6)
     np.testing.assert_allclose(balanced_weights(clips), [1.2, 1.2, 0.6], atol=1e-6)
+
+    never_angry = SoftLabels(doubt_weight=3, doubt_targets={"neutral": 0.4})
+    assert soft_targets(clips, ["anger", "neutral"], never_angry).tolist() == [
+        [1, 0],
+        [0, 1],
+        [0, 1],
+    ]
+    np.testing.assert_allclose(soft_weights(clips, never_angry), [1.2, 1.2, 1.8], atol=1e-6)
