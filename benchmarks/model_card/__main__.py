@@ -1,7 +1,8 @@
 """python -m benchmarks.model_card ../shared/corpora --cache FOLDER
 
-Needs the `encoder` and `benchmark` extras, and Debian's asterisk-moh-opsound-wav and
-asterisk-core-sounds-it-wav. It retrains the default recipe without each corpus in turn.
+Needs the `encoder` and `benchmark` extras, and Debian's asterisk-moh-opsound-wav,
+asterisk-prompt-es-co, asterisk-prompt-fr-armelle and asterisk-prompt-it-menardi-wav. It retrains
+the default recipe without each corpus in turn.
 """
 
 from pathlib import Path

@@ -2,6 +2,9 @@
 
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import soundfile
 
 from timbrel.core import Recognizer
 from timbrel.models import DEFAULT_MODEL, load
@@ -14,9 +17,12 @@ from timbrel.models.training.train import train
 LANGUAGES = {"crema-d": "English", "banglaser": "Bangla", "emodb": "German"}
 FOUR = ("anger", "happiness", "neutral", "sadness")
 ASTERISK = Path("/usr/share/asterisk")
-# The other voices served to choose settings, so they test nothing.
-PROMPT_VOICE = "it_IT_m_Carlo"
-ONE_SECOND_BYTES = 16_000
+# Debian's packages. The voices of asterisk-core-sounds served to choose settings, and test nothing.
+PROMPT_VOICES = {
+    "asterisk-prompt-es-co": "es/*.gsm",
+    "asterisk-prompt-fr-armelle": "fr/*.gsm",
+    "asterisk-prompt-it-menardi-wav": "it_IT_f_Menardi/*.wav",
+}
 
 
 class Study:
@@ -26,6 +32,7 @@ class Study:
         self.training = select(recipe_clips(self.recipe, root), self.recipe)
         self.shipped = load()
         self._bundles, self._predictions = {}, {}
+        self._scratch = TemporaryDirectory()
 
     def corpus(self, name):
         return read_manifest(self.root / name, labelled=name in LANGUAGES)
@@ -46,10 +53,17 @@ class Study:
     @cached_property
     def prompts(self):
         """Professionally spoken telephone prompts, of a second or more."""
-        paths = sorted((ASTERISK / "sounds" / PROMPT_VOICE).glob("*.wav"))
-        assert paths, "install asterisk-core-sounds-it-wav"
-        spoken = (path for path in paths if path.stat().st_size >= ONE_SECOND_BYTES)
-        return [Clip(path, "neutral", PROMPT_VOICE, corpus="prompts") for path in spoken]
+        clips = []
+        for voice, pattern in PROMPT_VOICES.items():
+            paths = sorted((ASTERISK / "sounds").glob(pattern))
+            assert paths, f"install {voice}"
+            for path in paths:
+                samples, rate = soundfile.read(path)  # bare GSM has no header, so it becomes WAV
+                if len(samples) >= rate:
+                    copy = Path(self._scratch.name, f"{voice}-{path.stem}.wav")
+                    soundfile.write(copy, samples, rate)
+                    clips.append(Clip(copy, "neutral", voice, corpus="prompts"))
+        return clips
 
     def training_without(self, corpus):
         return [clip for clip in self.training if clip.corpus != corpus]

@@ -1,12 +1,14 @@
 """Fitting softmax models to weighted, soft targets: the linear classifier and the calibration."""
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import OptimizeResult, minimize
 from scipy.special import log_softmax
 
 from ...core.arrays import Float32, Float64
 from ...core.scorers.calibration import Calibration, length_mix
 from ...core.scorers.classifiers import LinearClassifier
+
+LEAST_GAIN = 0.001  # the share of the held-out loss that a scorer must save
 
 
 def _cross_entropy(logits: Float64, targets: Float32, weights: Float32) -> tuple[float, Float64]:
@@ -62,7 +64,10 @@ def fit_linear(
 def fit_calibration(
     evidence: Float32, seconds: Float32, targets: Float32, weights: Float32, prior: Float32
 ) -> Calibration:
-    """From out-of-fold `evidence` of (examples, scorers, labels). No weight is negative."""
+    """From out-of-fold `evidence` of (examples, scorers, labels). No weight is negative.
+
+    A scorer that adds next to nothing gets no weight at all, so that it need not be run.
+    """
     _, scorers, labels = evidence.shape
     centred = evidence - evidence.mean(axis=2, keepdims=True)
     scale = centred.std(axis=(0, 2)) + 1e-6
@@ -78,7 +83,20 @@ def fit_calibration(
         # The unit penalty keeps the weights finite where a few clips separate perfectly.
         return loss + float(vector @ vector) / 2, by_vector + vector
 
-    bounds = [(None, None)] * labels + [(0, None)] * (2 * scorers)
-    best = minimize(objective, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds).x
-    fusion = best[labels:].reshape(2, scorers) / scale
-    return Calibration(fusion.astype(np.float32), best[:labels].astype(np.float32), prior)
+    def fit(used: set[int]) -> OptimizeResult:
+        limits = [(0, None if scorer in used else 0) for scorer in range(scorers)]
+        bounds = [(None, None)] * labels + limits * 2
+        return minimize(
+            objective, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds
+        )
+
+    used = set(range(scorers))
+    best = fit(used)
+    while len(used) > 1:
+        fewer = {scorer: fit(used - {scorer}) for scorer in used}
+        weakest = min(fewer, key=lambda scorer: fewer[scorer].fun)
+        if fewer[weakest].fun > best.fun * (1 + LEAST_GAIN):
+            break
+        used, best = used - {weakest}, fewer[weakest]
+    fusion = best.x[labels:].reshape(2, scorers) / scale
+    return Calibration(fusion.astype(np.float32), best.x[:labels].astype(np.float32), prior)

@@ -22,7 +22,7 @@ def test_each_model_is_what_its_recipe_says(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "floor"), [("fusion", 58), ("encoder", 58), ("supervector", 48), ("hhhc", 30)]
+    ("name", "floor"), [("fusion", 58), ("encoder", 58), ("supervector", 52), ("hhhc", 30)]
 )
 def test_a_fifth_of_the_unheard_actors_clips(name, floor):
     clips = unheard(read_manifest(corpus("crema-d")), read_bundle(locate(name)))

@@ -173,6 +173,14 @@ def test_fusion_finds_a_true_scorers_scale_and_ignores_a_random_one():
     fitted = fit_calibration(evidence, seconds, np.eye(3)[labels], np.ones(6000), prior)
     np.testing.assert_allclose(fitted.weights.mean(axis=0), [0.25, 0], atol=0.04)
 
+    # A trace of a second opinion is not worth running its scorer for; a real one is.
+    for share, is_used in ((0.03, False), (0.5, True)):
+        hint = rng.normal(size=logits.shape)
+        labels = (logits + share * hint + rng.gumbel(size=logits.shape)).argmax(axis=1)
+        evidence = np.stack([logits, hint], axis=1)
+        fitted = fit_calibration(evidence, seconds, np.eye(3)[labels], np.ones(6000), prior)
+        assert fitted.weights[:, 1].any() == is_used
+
 
 def test_no_fold_takes_all_of_a_rare_labels_speakers():
     clips = [Clip(None, "neutral", f"s{n:02}") for n in range(12)]
