@@ -143,7 +143,7 @@ def read_bundle(folder: Path) -> Bundle:
             for name, scorer in manifest.scorers.items()
         }
     except KeyError as error:
-        raise BundleError(f"{folder}: damaged: {error.args[0]}") from None
+        raise BundleError(f"{folder}: damaged: it lacks the array {error}") from None
     network = _read_data(folder / manifest.network) if manifest.network else None
     wants_network = any(s.features.kind == "encoder" for s in manifest.scorers.values())
     expected = (len(manifest.positions), len(manifest.scorers), wants_network)

@@ -36,8 +36,8 @@ class PairwiseSvm:
     def evidence(self, inputs: Float32) -> Float32:
         """Each class's narrowest margin over its rivals: a minimum, as soft as `sharpness` is low.
 
-        This is the pairwise coupling of Price et al. (1995). A softmax of these, scaled on held-out
-        data, gives the probabilities.
+        This is pairwise coupling, with margins taken as log odds. A softmax of these, scaled on
+        held-out data, gives the probabilities.
         """
         pairs, signs = self._contests
         margins = self.decisions(inputs)[..., pairs] * signs

@@ -108,7 +108,7 @@ class WhisperTrunk(nn.Module):  # type: ignore[misc]
     def steps(self, frames: Tensor, recall: Recall) -> Tensor:
         """`STEP_TOKENS` for the newest 400 ms of each block, attending to the step before.
 
-        After the first layer a token spans 40 ms, which halves the cost and loses nothing.
+        After the first layer a token spans 40 ms, which halves the cost for little loss.
         """
         tokens = self._stem(frames[:, -4 * STEP_TOKENS - STEM_REACH :], padded=False)
         before, now = self.step_positions
