@@ -30,8 +30,8 @@ from ..core.validation import Strict, validate
 from .recipe import ScorerRecipe
 
 FORMAT = 2
-# What a scorer of format 1 lacks, with the values under which it scores as it did.
-_SINCE_FORMAT_1 = {"background.standardised": 0, "svm.sharpness": 1e-6}
+# What a scorer of format 1 may lack, with the values under which it scores as it did.
+_SINCE_FORMAT_1 = {"background.occupancy": 0, "background.standardised": 0, "svm.sharpness": 1e-6}
 MANIFEST = "manifest.json"
 _DATA_FILE = r"^[0-9a-f]{16}\.(npz|onnx)$"
 
@@ -135,7 +135,7 @@ def read_bundle(folder: Path) -> Bundle:
         arrays = dict(stored)
     if manifest.format == 1:
         for name, (key, value) in product(manifest.scorers, _SINCE_FORMAT_1.items()):
-            arrays[f"scorers.{name}.{key}"] = np.array(value, np.float32)
+            arrays.setdefault(f"scorers.{name}.{key}", np.array(value, np.float32))
     try:
         calibration = _rebuild(Calibration, arrays, "calibration")
         classifiers = {

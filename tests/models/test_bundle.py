@@ -22,8 +22,10 @@ def folder(tmp_path):
     return shutil.copytree(FORMAT_1, tmp_path / "bundle")
 
 
-def test_a_bundle_of_format_1_opens_and_scores_as_it_did():
-    found = load(FORMAT_1).analyze(ROOT / "app/console/static/sample.ogg")["channels"][0]["scores"]
+# The second is from before the background model had an occupancy.
+@pytest.mark.parametrize("bundle", [FORMAT_1, FORMAT_1.with_name("format-1-early")])
+def test_a_bundle_of_format_1_opens_and_scores_as_it_did(bundle):
+    found = load(bundle).analyze(ROOT / "app/console/static/sample.ogg")["channels"][0]["scores"]
     expected = json.loads(FORMAT_1.with_suffix(".json").read_text())
     assert found == pytest.approx(expected, abs=0.02)
 
