@@ -2,7 +2,6 @@
 
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import soundfile
 
@@ -32,7 +31,6 @@ class Study:
         self.training = select(recipe_clips(self.recipe, root), self.recipe)
         self.shipped = load()
         self._bundles, self._predictions = {}, {}
-        self._scratch = TemporaryDirectory()
 
     def corpus(self, name):
         return read_manifest(self.root / name, labelled=name in LANGUAGES)
@@ -57,12 +55,8 @@ class Study:
         for voice, pattern in PROMPT_VOICES.items():
             paths = sorted((ASTERISK / "sounds").glob(pattern))
             assert paths, f"install {voice}"
-            for path in paths:
-                samples, rate = soundfile.read(path)  # bare GSM has no header, so it becomes WAV
-                if len(samples) >= rate:
-                    copy = Path(self._scratch.name, f"{voice}-{path.stem}.wav")
-                    soundfile.write(copy, samples, rate)
-                    clips.append(Clip(copy, "neutral", voice, corpus="prompts"))
+            long = (path for path in paths if soundfile.info(path).duration >= 1)
+            clips += [Clip(path, "neutral", voice, corpus="prompts") for path in long]
         return clips
 
     def training_without(self, corpus):

@@ -19,7 +19,7 @@ Source = str | os.PathLike[str] | BinaryIO
 
 # Self-contained formats only: a playlist must not lead the decoder to another file or address.
 _OPTIONS = {
-    "format_whitelist": "wav,w64,flac,ogg,mp3,mov,matroska,aac,aiff,au,caf,amr,asf",
+    "format_whitelist": "wav,w64,flac,ogg,mp3,mov,matroska,aac,aiff,au,caf,amr,asf,gsm",
     "protocol_whitelist": "none",
 }
 _STATE_THEIR_LENGTH = ("flac", "mov")

@@ -60,6 +60,7 @@ def test_arrays_are_scaled_by_their_type(samples, expected):
         ("a.wav", "-c:a pcm_mulaw -ar 8000"),
         ("a.wav", "-c:a pcm_alaw -ar 8000"),
         ("a.wav", "-c:a gsm_ms -ar 8000"),
+        ("a.gsm", "-ar 8000"),
         ("a.wav", "-c:a adpcm_ima_wav"),
         ("a.wav", "-c:a adpcm_ms"),
         ("a.flac", ""),
