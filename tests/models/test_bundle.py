@@ -13,7 +13,7 @@ from timbrel.core.errors import BundleError, TimbrelError
 from timbrel.models import load
 from timbrel.models.bundle import FORMAT, read_bundle, write_bundle
 
-# Every later release must open this bundle, and give the scores beside it. Never rewrite either.
+# Every later release must open these bundles, and give the scores beside them. Never rewrite any.
 FORMAT_1 = Path(__file__).parent / "format-1"
 
 
@@ -23,8 +23,9 @@ def folder(tmp_path):
 
 
 # The second is from before the background model had an occupancy.
-@pytest.mark.parametrize("bundle", [FORMAT_1, FORMAT_1.with_name("format-1-early")])
-def test_a_bundle_of_format_1_opens_and_scores_as_it_did(bundle):
+@pytest.mark.parametrize("name", ["format-1", "format-1-early", "format-2"])
+def test_a_bundle_of_each_format_opens_and_scores_as_it_did(name):
+    bundle = FORMAT_1.with_name(name)
     found = load(bundle).analyze(ROOT / "app/console/static/sample.ogg")["channels"][0]["scores"]
     expected = json.loads(FORMAT_1.with_suffix(".json").read_text())
     assert found == pytest.approx(expected, abs=0.02)
