@@ -30,11 +30,13 @@ class SileroSequence(nn.Module):
         super().__init__()
         self.basis = weights["stft.forward_basis_buffer"][:, 0].T.contiguous()
         positions = torch.arange(FRAME_WITH_CONTEXT, dtype=torch.float32)[None]
-        self.framing = functional.pad(positions, (0, 32), "reflect")[0].unfold(0, 128, 64).long()
+        framing = functional.pad(positions, (0, 32), "reflect")[0].unfold(0, 128, 64).long()
+        # Gathering samples is slow, so the last part's mirrored end is folded into its basis.
+        self.last_basis = torch.zeros(96, 130).index_add(0, framing[-1] - 192, self.basis)
 
         # Over four time steps, a convolution runs faster as the dense matrix that it amounts to.
         layers: list[nn.Module] = []
-        steps = len(self.framing)
+        steps = len(framing)
         for index, stride in enumerate(STRIDES):
             kernel = weights[f"encoder.{index}.reparam_conv.weight"]
             impulses = torch.eye(steps * kernel.shape[1]).unflatten(1, (steps, -1)).mT
@@ -55,14 +57,15 @@ class SileroSequence(nn.Module):
 
     def forward(
         self, frames: torch.Tensor, hidden: torch.Tensor, cell: torch.Tensor
-    ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        spectrum = frames[:, self.framing] @ self.basis
+    ) -> tuple[torch.Tensor, ...]:
+        whole = torch.cat([frames[:, at : at + 128] for at in (0, 64, 128)], 1).view(-1, 3, 128)
+        spectrum = torch.cat([whole @ self.basis, frames[:, None, 192:] @ self.last_basis], 1)
         power = spectrum * spectrum
         magnitude = (power[..., :65] + power[..., 65:]).sqrt()
         encoded = self.encoder(magnitude.flatten(1)).unsqueeze(1)
         outputs, (hidden, cell) = self.memory(encoded, (hidden, cell))
-        logits = outputs.flatten(1).relu() @ self.output_weight + self.output_bias
-        return logits.sigmoid(), hidden, cell
+        states = outputs.flatten(1)
+        return states.relu() @ self.output_weight + self.output_bias, states, hidden, cell
 
 
 def write_reference(original: nn.Module) -> None:
@@ -80,7 +83,7 @@ def main(source: str) -> None:
         (torch.zeros(12, FRAME_WITH_CONTEXT), state, state.clone()),
         TARGET,
         input_names=["frames", "hidden", "cell"],
-        output_names=["probabilities", "next_hidden", "next_cell"],
+        output_names=["log_odds", "states", "next_hidden", "next_cell"],
         dynamic_axes={"frames": {0: "count"}},
         dynamo=False,
     )

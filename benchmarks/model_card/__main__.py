@@ -11,7 +11,7 @@ import click
 
 from timbrel.app.cli.training_options import cache_option, workbench
 
-from . import accuracy, alerts, calm, emodb
+from . import accuracy, alerts, calm, detector, emodb
 from .page import write_table
 from .study import Study
 
@@ -22,7 +22,8 @@ TABLES = {
     "parts": accuracy.parts,
     "groups": accuracy.groups,
     "calm": calm.calm_speech,
-    "non-speech": calm.non_speech,
+    "non-speech": detector.non_speech,
+    "missed-speech": detector.missed_speech,
     "alerts": alerts.escalation,
     "emodb": emodb.papers_tasks,
     "adaptation": accuracy.adaptation,

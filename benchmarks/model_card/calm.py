@@ -1,14 +1,11 @@
-"""False alarms: calm speech called angry, and windows where nobody speaks."""
+"""False alarms: calm speech called angry."""
 
 from scipy.stats import binomtest
 
-from benchmarks.line_sounds import line_sounds
-from timbrel.core.audio.files import read_audio
-from timbrel.core.audio.pcm import SAMPLE_RATE
 from timbrel.models.evaluation.predictions import predict
 
 from . import baseline
-from .study import ASTERISK, LANGUAGES
+from .study import LANGUAGES
 
 
 def share(answers, emotion):
@@ -37,19 +34,3 @@ def calm_speech(study):
             study.training_without(corpus), study.test_clips(corpus, ["neutral"]), study.bench
         )
         yield row(f"Neutral clips of {corpus}, left out", neutral, peer)
-
-
-def non_speech(study):
-    yield ["Sound", "Minutes", "Time that gets a window, %"]
-    sounds = {
-        "Hold music": map(read_audio, sorted((ASTERISK / "moh").glob("*.wav"))),
-        "Tones, DTMF, ringback, hum and noise": line_sounds(30).values(),
-        "ESC-10: dogs, babies, sneezes, machines": (
-            read_audio(clip.path) for clip in study.corpus("esc10")
-        ),
-    }
-    for name, recordings in sounds.items():
-        analyses = [study.shipped.analyze(samples, SAMPLE_RATE) for samples in recordings]
-        seconds = sum(analysis["duration"] for analysis in analyses)
-        covered = sum(t["end"] - t["start"] for analysis in analyses for t in analysis["turns"])
-        yield [name, f"{seconds / 60:.0f}", f"{100 * covered / seconds:.2f}"]

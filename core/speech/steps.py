@@ -12,7 +12,7 @@ HOP = 3200
 WINDOW = 2 * HOP
 HOP_SECONDS = HOP / SAMPLE_RATE
 
-SPEECH_STARTS, SPEECH_ENDS = 0.5, 0.35  # Silero's own thresholds
+SPEECH_STARTS, SPEECH_ENDS = 0.5, -0.62  # log odds
 IDLE_LINE = 2.5e-4  # A-law has no zero: its silence is 8 / 32768
 # The detector misses faint speech, so it hears the audio levelled by a slowly falling peak.
 DETECTOR_PEAK, MAX_BOOST, PEAK_DECAY = 0.25, 10.0, 0.98
@@ -60,8 +60,8 @@ class StepMaker:
         self._peak = max(peak, self._peak * PEAK_DECAY)
         levelled = hop * min(MAX_BOOST, DETECTOR_PEAK / self._peak)
         marks = []
-        for probability in self._detector.probabilities(levelled).tolist():
-            self._speaking = probability >= (SPEECH_ENDS if self._speaking else SPEECH_STARTS)
+        for log_odds in self._detector.log_odds(levelled).tolist():
+            self._speaking = log_odds >= (SPEECH_ENDS if self._speaking else SPEECH_STARTS)
             marks.append(self._speaking)
         return np.array(marks)
 
