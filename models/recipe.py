@@ -45,12 +45,19 @@ class LinearSettings(SoftLabels):
     penalty: float = Field(100, gt=0)
 
 
+class PerceptronSettings(SoftLabels):
+    kind: Literal["perceptron"]
+    units: int = Field(256, ge=1)
+    penalty: float = Field(100, gt=0)
+
+
 class ScorerRecipe(Strict):
     """`copies` is how many augmented copies of each clip it learns from, beside the clean one."""
 
     features: Features
     classifier: Annotated[
-        AlphaGmmSettings | SupervectorSettings | LinearSettings, Field(discriminator="kind")
+        AlphaGmmSettings | SupervectorSettings | LinearSettings | PerceptronSettings,
+        Field(discriminator="kind"),
     ]
     copies: int = Field(0, ge=0)
 

@@ -94,8 +94,8 @@ def unseen_corpora(study):
 def parts(study):
     yield ["Scorers", "CREMA-D, unheard actors", "Unseen corpora, mean"]
     everything = list(study.recipe.scorers)
-    for dropped in (["hhhc", "supervector"], ["supervector"], ["hhhc"], []):
-        kept = [name for name in everything if name not in dropped]
+    first, *others = everything
+    for kept in ([first], *([first, other] for other in others), everything):
         known = study.predict(study.without(None, kept), study.test_clips("crema-d"))
         unseen = [accuracy(among_four(study.unseen(name, kept)))["uar"] for name in LANGUAGES]
         yield [" + ".join(kept), uar(clip_trials(known)), f"{np.mean(unseen):.1f}"]

@@ -69,9 +69,35 @@ class LinearClassifier:
         return self.weights @ self.mean_and_spread(statistics) + self.intercepts
 
 
-StoredClassifier = AlphaGmmClassifier | SupervectorClassifier | LinearClassifier
+@dataclass(frozen=True)
+class HiddenLayer:
+    weights: Float32
+    biases: Float32
+
+    def statistics(self, frames: Float32) -> Float32:
+        return LinearClassifier.statistics(np.maximum(frames @ self.weights + self.biases, 0))
+
+
+@dataclass(frozen=True)
+class PerceptronClassifier:
+    """Linear in the mean and spread of a hidden layer that hears each frame alone."""
+
+    hidden: HiddenLayer
+    linear: LinearClassifier
+
+    def statistics(self, frames: Float32) -> Float32:
+        return self.hidden.statistics(frames)
+
+    def evidence(self, statistics: Float32) -> Float32:
+        return self.linear.evidence(statistics)
+
+
+StoredClassifier = (
+    AlphaGmmClassifier | SupervectorClassifier | LinearClassifier | PerceptronClassifier
+)
 CLASSIFIERS: dict[str, type[StoredClassifier]] = {
     "alpha_gmm": AlphaGmmClassifier,
     "supervector_svm": SupervectorClassifier,
     "linear": LinearClassifier,
+    "perceptron": PerceptronClassifier,
 }

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from ..arrays import Float32
 from ..audio.pcm import SAMPLE_RATE
-from ..features import ph, teo
+from ..features import ph, prosody, teo
 from ..features.hhhc import hhhc
 from ..features.ins import ins_features
 from ..features.log_mel import log_mel
@@ -95,6 +95,18 @@ class MfccFeatures(MfccSettings):
         return newest if self.pauses else step.keep_speech(newest)
 
 
+class ProsodyFeatures(Strict):
+    """A row is `frames` neighbours side by side. From more, a model learns its sentences' tunes."""
+
+    kind: Literal["prosody"]
+    frames: int = Field(3, ge=1, le=16)
+
+    def extract(self, step: Step) -> Float32:
+        count = HOP // prosody.SHIFT
+        rows = prosody.prosody(step.samples, count + self.frames - 1)
+        return step.keep_speech(np.hstack([rows[at : at + count] for at in range(self.frames)]))
+
+
 class EncoderFeatures(Strict):
     """The tokens of a network that the bundle holds as ONNX."""
 
@@ -107,7 +119,13 @@ def encoder_input(step: Step) -> Float32:
 
 
 Features = Annotated[
-    HhhcFeatures | InsFeatures | PhFeatures | TeoFeatures | MfccFeatures | EncoderFeatures,
+    HhhcFeatures
+    | InsFeatures
+    | PhFeatures
+    | TeoFeatures
+    | MfccFeatures
+    | ProsodyFeatures
+    | EncoderFeatures,
     Field(discriminator="kind"),
 ]
 

@@ -1,18 +1,20 @@
 """How each kind of classifier learns.
 
 A learner is given every take once and does the work that needs no labels. `fit` is then called
-for each fold, with the takes that the fold may learn from. Only the linear classifier takes soft
-labels, so the others leave doubtful clips out.
+for each fold, with the takes that the fold may learn from. Only linear layers take soft labels, so
+everything else leaves doubtful clips out.
 """
 
 import warnings
 from collections.abc import Sequence
-from itertools import combinations
+from dataclasses import replace
+from itertools import combinations, compress
 from typing import Protocol
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
+from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 
 from ...core.arrays import Bools, Float32
@@ -22,17 +24,26 @@ from ...core.classifiers.svm import PairwiseSvm
 from ...core.errors import TimbrelError
 from ...core.scorers.classifiers import (
     AlphaGmmClassifier,
+    HiddenLayer,
     LinearClassifier,
+    PerceptronClassifier,
     StoredClassifier,
     SupervectorClassifier,
 )
-from ..recipe import AlphaGmmSettings, LinearSettings, ScorerRecipe, SupervectorSettings
+from ..recipe import (
+    AlphaGmmSettings,
+    LinearSettings,
+    PerceptronSettings,
+    ScorerRecipe,
+    SupervectorSettings,
+)
 from .softmax import fit_linear
 from .takes import Take, balanced_weights, certainties, soft_targets, soft_weights
 
 # These bound the time and memory that a large corpus takes.
 FRAMES_FOR_A_LABEL = 30_000
 BACKGROUND_FRAMES = 120_000
+PERCEPTRON_FRAMES = 300_000
 SVM_EXAMPLES = 16_000  # the kernel matrix grows with the square of this
 
 SVM_SHARPNESS = 2  # the log odds that a margin of 1 stands for
@@ -54,19 +65,23 @@ def _sample_frames(takes: Takes, shares: Float32, limit: int, least: int, what: 
     return np.asarray(np.concatenate(frames)[kept])
 
 
+def _label_frames(takes: Takes, chosen: Bools, label: str, limit: int, least: int) -> Float32:
+    """Frames of the chosen takes that surely have that label."""
+    sure = certainties([take.clip for take in takes]) == 1
+    own = [take for take in compress(takes, chosen & sure) if take.clip.emotion == label]
+    shares = balanced_weights([take.clip for take in own])
+    return _sample_frames(own, shares, limit, least, repr(label))
+
+
 class AlphaGmmLearner:
     def __init__(self, settings: AlphaGmmSettings, takes: Takes, labels: Sequence[str]) -> None:
         self._settings, self._takes, self._labels = settings, takes, labels
-        self._sure = certainties([take.clip for take in takes]) == 1
 
     def fit(self, chosen: Bools) -> AlphaGmmClassifier:
         components, alpha = self._settings.components, self._settings.alpha
         mixtures = []
         for label in self._labels:
-            pairs = zip(self._takes, chosen & self._sure, strict=True)
-            takes = [take for take, wanted in pairs if wanted and take.clip.emotion == label]
-            shares = balanced_weights([take.clip for take in takes])
-            frames = _sample_frames(takes, shares, FRAMES_FOR_A_LABEL, 2 * components, repr(label))
+            frames = _label_frames(self._takes, chosen, label, FRAMES_FOR_A_LABEL, 2 * components)
             mixtures.append(AlphaGMM(components, alpha=alpha, random_state=0).fit(frames))
         weights, means, variances = (
             np.array([getattr(mixture, name) for mixture in mixtures], np.float32)
@@ -163,7 +178,7 @@ class LinearLearner:
 
     def __init__(
         self,
-        settings: LinearSettings,
+        settings: LinearSettings | PerceptronSettings,
         takes: Takes,
         labels: Sequence[str],
         start: LinearClassifier | None,
@@ -191,6 +206,41 @@ class LinearLearner:
         )
 
 
+class PerceptronLearner:
+    """The hidden layer learns to tell a label from one frame, and so cannot learn sentences."""
+
+    def __init__(
+        self,
+        settings: PerceptronSettings,
+        takes: Takes,
+        labels: Sequence[str],
+        start: PerceptronClassifier | None,
+    ) -> None:
+        self._settings, self._takes, self._labels, self._start = settings, takes, labels, start
+
+    def fit(self, chosen: Bools) -> PerceptronClassifier:
+        start = self._start
+        hidden = start.hidden if start else self._fit_hidden(chosen)
+        takes = [replace(t, steps=list(map(hidden.statistics, t.steps))) for t in self._takes]
+        linear = start.linear if start else None
+        learner = LinearLearner(self._settings, takes, self._labels, linear)
+        return PerceptronClassifier(hidden, learner.fit(chosen))
+
+    def _fit_hidden(self, chosen: Bools) -> HiddenLayer:
+        limit = PERCEPTRON_FRAMES // len(self._labels)
+        frames = [_label_frames(self._takes, chosen, label, limit, 1) for label in self._labels]
+        network = MLPClassifier(
+            (self._settings.units,),
+            batch_size=512,
+            learning_rate_init=2e-3,
+            max_iter=3,
+            random_state=0,
+        )
+        with warnings.catch_warnings(action="ignore"):  # it is meant to stop early
+            network.fit(np.concatenate(frames), np.repeat(self._labels, list(map(len, frames))))
+        return HiddenLayer(network.coefs_[0], network.intercepts_[0])
+
+
 def make_learner(
     scorer: ScorerRecipe, takes: Takes, labels: Sequence[str], start: StoredClassifier | None
 ) -> Learner:
@@ -201,5 +251,8 @@ def make_learner(
     if settings.kind == "supervector_svm":
         assert start is None or isinstance(start, SupervectorClassifier)
         return SupervectorLearner(settings, takes, labels, start)
+    if settings.kind == "perceptron":
+        assert start is None or isinstance(start, PerceptronClassifier)
+        return PerceptronLearner(settings, takes, labels, start)
     assert start is None or isinstance(start, LinearClassifier)
     return LinearLearner(settings, takes, labels, start)

@@ -8,7 +8,7 @@ from ...core.arrays import Float32, Float64
 from ...core.scorers.calibration import Calibration, length_mix
 from ...core.scorers.classifiers import LinearClassifier
 
-LEAST_GAIN = 0.001  # the share of the held-out loss that a scorer must save
+LEAST_GAIN = 0.005  # the share of the held-out loss that a scorer must save to be worth its time
 
 
 def _cross_entropy(logits: Float64, targets: Float32, weights: Float32) -> tuple[float, Float64]:

@@ -7,10 +7,10 @@ import numpy as np
 
 from ...core.arrays import Float32
 from ...core.errors import TimbrelError
-from ...core.scorers.classifiers import LinearClassifier, StoredClassifier
+from ...core.scorers.classifiers import LinearClassifier, PerceptronClassifier, StoredClassifier
 from ..bundle import Bundle, Contents
 from ..manifest import Clip
-from ..recipe import LinearSettings, NetworkRecipe, Recipe, ScorerRecipe, SoftLabels
+from ..recipe import NetworkRecipe, Recipe, ScorerRecipe, SoftLabels
 from . import dataset
 from .folds import speaker_folds
 from .learners import make_learner
@@ -22,7 +22,7 @@ FOLDS = 3
 # The network tunes on four of these, and the fifth stays unheard for the calibration.
 NETWORK_FOLDS = 5
 # A few hundred clips could not move a classifier that is held as firmly as for thousands.
-ADAPTED_LINEAR = LinearSettings(kind="linear", penalty=50)
+ADAPTED_SETTINGS = {"penalty": 150, **dict(SoftLabels())}
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def train(
     bench: Workbench | None = None,
     base: Bundle | None = None,
 ) -> Bundle:
-    """With a `base`, its network and UBM are kept and its linear classifier is the start."""
+    """With a `base`, its network, UBM and hidden layer are kept; linear layers start from it."""
     bench = bench or Workbench()
     clips = dataset.select(clips, recipe)
     positions = dataset.label_positions(clips, recipe.positions)
@@ -102,13 +102,16 @@ def adaptation_recipe(base: Bundle, name: str) -> Recipe:
         description=f"Adapted from {name}.",
         positions=base.contents.positions,
         prior={label: share for label, share in shares.items() if label == "neutral"},
-        scorers={
-            name: scorer.model_copy(update={"classifier": ADAPTED_LINEAR})
-            if scorer.classifier.kind == "linear"
-            else scorer
-            for name, scorer in base.contents.scorers.items()
-        },
+        scorers={name: _for_adapting(scorer) for name, scorer in base.contents.scorers.items()},
     )
+
+
+def _for_adapting(scorer: ScorerRecipe) -> ScorerRecipe:
+    """Without augmented copies: the clips come from the very lines that the model will serve."""
+    classifier = scorer.classifier
+    if isinstance(classifier, SoftLabels):
+        classifier = classifier.model_copy(update=ADAPTED_SETTINGS)
+    return scorer.model_copy(update={"classifier": classifier, "copies": 0})
 
 
 def _make_network(
@@ -134,15 +137,17 @@ def _make_network(
 
 
 def _relabel(base: Bundle, name: str, labels: Sequence[str]) -> StoredClassifier:
-    """A linear classifier gets a row for each of `labels`; a new label starts at the mean row."""
-    classifier = base.classifiers[name]
-    if not isinstance(classifier, LinearClassifier):
-        return classifier
-    same = np.array([[new == old for old in base.contents.positions] for new in labels], np.float32)
-    same[~same.any(axis=1)] = 1 / same.shape[1]
-    return replace(
-        classifier, weights=same @ classifier.weights, intercepts=same @ classifier.intercepts
-    )
+    """A linear layer gets a row for each of `labels`; a new label starts at the mean row."""
+    classifier, old_labels = base.classifiers[name], base.contents.positions
+    same = np.array([[new == old for old in old_labels] for new in labels], np.float32)
+    same[~same.any(axis=1)] = 1 / len(old_labels)
+
+    def mixed(linear: LinearClassifier) -> LinearClassifier:
+        return LinearClassifier(same @ linear.weights, same @ linear.intercepts)
+
+    if isinstance(classifier, PerceptronClassifier):
+        return replace(classifier, linear=mixed(classifier.linear))
+    return mixed(classifier) if isinstance(classifier, LinearClassifier) else classifier
 
 
 def _fit_scorer(clips: Sequence[Clip], job: _Job, bench: Workbench) -> _Fit:

@@ -47,6 +47,21 @@ def test_each_of_vieiras_features_learns_and_is_served(names, data, rows, manife
     assert share_right(bundle, data, rows[:18]) > 0.5  # chance is a third
 
 
+def test_a_perceptron_on_prosody_learns_and_adapts(data, rows, manifest, tmp_path):
+    (recipe := tmp_path / "recipe.toml").write_text("""
+        [scorers.prosody]
+        features = { kind = "prosody" }
+        classifier = { kind = "perceptron", units = 32 }
+    """)
+    base = train(manifest(rows[18:]), tmp_path / "base", "--recipe", recipe)
+    assert share_right(base, data, rows[:18]) > 0.7
+    awake = [row for row in rows if row["emotion"] != "sadness"]
+    adapted = train(manifest(awake[:24]), tmp_path / "adapted", "--model", base)
+    assert share_right(adapted, data, awake[24:]) > 0.8
+    before, after = (load(path).model.scorers[0].classifier for path in (base, adapted))
+    assert np.array_equal(before.hidden.weights, after.hidden.weights)
+
+
 def test_hhhc_with_ins_is_trained_and_served(data, rows, manifest, tmp_path):
     scorer = gmm_scorer("hhhc").replace("sifts = 4", "sifts = 4, ins = true")
     (recipe := tmp_path / "recipe.toml").write_text(scorer)
