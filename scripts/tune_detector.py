@@ -33,7 +33,7 @@ from timbrel.models.training.dataset import recipe_clips
 
 TARGET = Path(__file__).parent.parent / "core" / "speech" / "correction.npz"
 SHOUT_PEAK = 0.6  # CREMA-D keeps its recording levels
-SHOUT_WEIGHT, SOUND_WEIGHT, SOUND_COPIES = 5, 6, 20
+SHOUT_WEIGHT, SOUND_WEIGHT, SOUND_COPIES = 5, 3, 20  # more on sounds loses lone words
 WIDTH, STEPS, BATCH, LEARNING_RATE = 64, 2000, 2048, 1e-2
 
 

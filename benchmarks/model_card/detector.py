@@ -5,7 +5,7 @@ from itertools import compress
 import numpy as np
 
 from benchmarks.line_sounds import line_sounds
-from scripts.tune_detector import correcting_with, fit, line_lessons, sound_lesson, speech_lessons
+from scripts.tune_detector import correcting_with, fit, sound_lesson, speech_lessons
 from timbrel.core.audio.files import read_audio
 from timbrel.core.audio.pcm import SAMPLE_RATE
 from timbrel.models.clip_audio import read_clips
@@ -44,11 +44,10 @@ def non_speech(study):
     sounds = list(read_clips(clips))
     sources = [clip.path.stem.split("-")[-2] for clip in clips]  # some share a recording
     folds = np.unique(sources, return_inverse=True)[1] % SOUND_FOLDS
-    others = [*speech_lessons(study.root), *line_lessons()]
-    lessons = list(map(sound_lesson, sounds))
+    speech, lessons = speech_lessons(study.root), list(map(sound_lesson, sounds))
     analyses = []
     for fold in study.bench.track(range(SOUND_FOLDS), description="Correcting the detector"):
-        with correcting_with(fit([*others, *compress(lessons, folds != fold)])):
+        with correcting_with(fit([*speech, *compress(lessons, folds != fold)])):
             analyses += analyse(compress(sounds, folds == fold))
     yield row("ESC-10: dogs, babies, sneezes, machines", sounds, analyses)
 

@@ -12,7 +12,7 @@ HOP = 3200
 WINDOW = 2 * HOP
 HOP_SECONDS = HOP / SAMPLE_RATE
 
-SPEECH_STARTS, SPEECH_ENDS = 0.5, -0.62  # log odds
+SPEECH_STARTS, SPEECH_ENDS = 0.0, -0.62  # Silero's own thresholds, as log odds
 IDLE_LINE = 2.5e-4  # A-law has no zero: its silence is 8 / 32768
 # The detector misses faint speech, so it hears the audio levelled by a slowly falling peak.
 DETECTOR_PEAK, MAX_BOOST, PEAK_DECAY = 0.25, 10.0, 0.98

@@ -43,6 +43,11 @@ def test_a_shout_that_silero_alone_misses_gets_a_window(recognizer, name, monkey
     assert not recognizer.analyze(corpus(name))["windows"]
 
 
+def test_a_lone_word_is_not_taken_for_a_sneeze(recognizer):
+    word = read_audio(ROOT / "app/console/static/sample.ogg")[:9600]
+    assert recognizer.analyze(word, 8000)["windows"]
+
+
 def test_few_sneezes_get_an_emotion(recognizer):
     sneezes = list(corpus("esc10/audio").glob("person-sneeze-*"))
     assert sum(bool(recognizer.analyze(path)["windows"]) for path in sneezes) <= len(sneezes) / 4

@@ -31,7 +31,7 @@ def worker_of(server, socket):
 def one_on_each_worker(server, path="/v1/stream", **options):
     with contextlib.ExitStack() as stack:
         found = {}
-        for _ in range(4):
+        for _ in range(20):
             socket = stack.enter_context(ready(server, path, **options))
             found.setdefault(worker_of(server, socket), socket)
             if len(found) == 2:
