@@ -14,8 +14,8 @@ from .audio.pcm import SAMPLE_RATE, check_format, to_float
 from .errors import AudioError, FormatError, LimitError
 from .events import Analysis, Event
 from .model import Model
-from .speech.detector import silero
-from .speech.steps import HOP_SECONDS, WINDOW, Step
+from .speech.detector import SpeechDetector
+from .speech.steps import HOP, HOP_SECONDS, WINDOW, Step
 from .stream import Stream
 
 Progress = Callable[[float, float | None], object]
@@ -90,8 +90,8 @@ class Recognizer:
 
     def warm_up(self) -> None:
         """Compiles the kernels and runs every scorer once, so that the first call does not wait."""
-        silero()
         hum = np.sin(np.arange(WINDOW, dtype=np.float32) / 8)
+        SpeechDetector().log_odds(hum[:HOP])
         self.model.probabilities(self.model.listener()(Step(hum, np.ones(1, bool), HOP_SECONDS)))
 
 

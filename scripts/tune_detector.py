@@ -4,8 +4,9 @@
     python -m scripts.tune_detector ../shared/corpora
 
 Nobody marked the frames. In a clip of speech, the loudest are taken as speech and the others keep
-Silero's own probability; in ESC-10 and in what a line plays, none is speech. It hears none of the
-speakers that the model card tests on.
+Silero's own probability; in ESC-10 and in what a line plays, none is speech. Single words are cut
+from the clips too, or it would take any brief sound after silence for a sneeze. It hears none of
+the speakers that the model card tests on.
 """
 
 import sys
@@ -16,6 +17,7 @@ from unittest.mock import patch
 import numpy as np
 import soxr
 import torch
+from scipy import signal
 from scipy.special import expit
 from torch import nn
 from torch.nn import functional
@@ -28,12 +30,14 @@ from timbrel.models import DEFAULT_MODEL
 from timbrel.models.clip_audio import read_clips
 from timbrel.models.manifest import read_manifest
 from timbrel.models.recipe import read_recipe
-from timbrel.models.telephone import random_line, with_gain
+from timbrel.models.telephone import random_line, with_gain, with_noise
 from timbrel.models.training.dataset import recipe_clips
 
 TARGET = Path(__file__).parent.parent / "core" / "speech" / "correction.npz"
 SHOUT_PEAK = 0.6  # CREMA-D keeps its recording levels
-SHOUT_WEIGHT, SOUND_WEIGHT, SOUND_COPIES = 5, 3, 20  # more on sounds loses lone words
+SHOUT_WEIGHT, SOUND_WEIGHT, SOUND_COPIES = 5, 4, 20  # more on sounds loses speech on bad lines
+READER_WORDS = 20
+WORD_SAMPLES, CUT_REACH = (2000, 4400), 600
 WIDTH, STEPS, BATCH, LEARNING_RATE = 64, 2000, 2048, 1e-2
 
 
@@ -72,6 +76,24 @@ def _speech_lesson(samples, weight):
     return heard, targets, np.where(loudest, weight, np.ones(len(heard)))
 
 
+def _lone_word(samples, rng):
+    """A syllable or two, cut at dips in the energy, and heard after silence or a line's noise."""
+    loudness = np.sqrt(np.convolve(np.square(samples, dtype=float), np.hanning(320), "same"))
+    middle = rng.choice(len(samples), p=loudness / loudness.sum())
+    half = rng.integers(*WORD_SAMPLES) // 2
+    searches = (np.clip(middle + side - CUT_REACH, 0, len(samples) - 1) for side in (-half, half))
+    start, end = (at + loudness[at : at + 2 * CUT_REACH].argmin() for at in searches)
+    word = samples[start:end] * signal.windows.tukey(end - start, 0.2).astype(np.float32)
+    word = _pitched(word, rng.uniform(0.75, 1.15))
+    setting = rng.random()
+    if setting < 0.4:
+        return np.pad(word, (rng.integers(HOP), 0))
+    if setting < 0.7:
+        return random_line(word, rng)
+    padded = np.pad(word, (rng.integers(SAMPLE_RATE), HOP // 2))
+    return with_noise(padded, rng.uniform(25, 55), rng, slope=rng.uniform(0, 2))
+
+
 def speech_lessons(corpora):
     rng = np.random.default_rng(0)
     clips = recipe_clips(read_recipe(DEFAULT_MODEL), corpora)
@@ -84,6 +106,8 @@ def speech_lessons(corpora):
             lessons += [_speech_lesson(version, SHOUT_WEIGHT) for version in versions]
         elif clip.corpus == "librispeech" or index % 2:
             lessons += [_speech_lesson(each, 1) for each in (samples, random_line(samples, rng))]
+        for _ in range(READER_WORDS if clip.corpus == "librispeech" else index % 2):
+            lessons.append(_speech_lesson(_lone_word(samples, rng), 1))
     return lessons
 
 

@@ -1,11 +1,12 @@
 """The speech detector: windows where nobody speaks, and speech that gets none."""
 
+from functools import partial
 from itertools import compress
 
 import numpy as np
 
 from benchmarks.line_sounds import line_sounds
-from scripts.tune_detector import correcting_with, fit, sound_lesson, speech_lessons
+from scripts.tune_detector import correcting_with, fit, line_lessons, sound_lesson, speech_lessons
 from timbrel.core.audio.files import read_audio
 from timbrel.core.audio.pcm import SAMPLE_RATE
 from timbrel.models.clip_audio import read_clips
@@ -44,10 +45,11 @@ def non_speech(study):
     sounds = list(read_clips(clips))
     sources = [clip.path.stem.split("-")[-2] for clip in clips]  # some share a recording
     folds = np.unique(sources, return_inverse=True)[1] % SOUND_FOLDS
-    speech, lessons = speech_lessons(study.root), list(map(sound_lesson, sounds))
+    common = [*speech_lessons(study.root), *line_lessons()]
+    lessons = list(map(sound_lesson, sounds))
     analyses = []
     for fold in study.bench.track(range(SOUND_FOLDS), description="Correcting the detector"):
-        with correcting_with(fit([*speech, *compress(lessons, folds != fold)])):
+        with correcting_with(fit([*common, *compress(lessons, folds != fold)])):
             analyses += analyse(compress(sounds, folds == fold))
     yield row("ESC-10: dogs, babies, sneezes, machines", sounds, analyses)
 
@@ -55,11 +57,15 @@ def non_speech(study):
 def missed_speech(study):
     yield ["Speech that the detector never heard", "Clips", "No window", "Uncorrected"]
 
-    def missed(clips):
-        return sum(not p.windows for p in predict(study.shipped, clips, study.bench.track))
+    def row(name, clips, *distort):
+        def missed():
+            predictions = predict(study.shipped, clips, study.bench.track, *distort)
+            return sum(not p.windows for p in predictions)
 
-    for corpus in LANGUAGES:
-        clips = study.test_clips(corpus)
         with uncorrected():
-            alone = missed(clips)
-        yield [corpus, len(clips), missed(clips), alone]
+            alone = missed()
+        return [name, len(clips), missed(), alone]
+
+    yield from (row(corpus, study.test_clips(corpus)) for corpus in LANGUAGES)
+    amid_silence = partial(np.pad, pad_width=SAMPLE_RATE)
+    yield row("Lone numbers, from the prompts", study.numbers, amid_silence)

@@ -18,10 +18,17 @@ FOUR = ("anger", "happiness", "neutral", "sadness")
 ASTERISK = Path("/usr/share/asterisk")
 # Debian's packages. The voices of asterisk-core-sounds served to choose settings, and test nothing.
 PROMPT_VOICES = {
-    "asterisk-prompt-es-co": "es/*.gsm",
-    "asterisk-prompt-fr-armelle": "fr/*.gsm",
-    "asterisk-prompt-it-menardi-wav": "it_IT_f_Menardi/*.wav",
+    "asterisk-prompt-es-co": ("es", "*.gsm"),
+    "asterisk-prompt-fr-armelle": ("fr", "*.gsm"),
+    "asterisk-prompt-it-menardi-wav": ("it_IT_f_Menardi", "*.wav"),
 }
+
+
+def _prompts(subfolder):
+    for voice, (folder, pattern) in PROMPT_VOICES.items():
+        paths = sorted((ASTERISK / "sounds" / folder / subfolder).glob(pattern))
+        assert paths, f"install {voice}"
+        yield from (Clip(path, "neutral", voice, corpus="prompts") for path in paths)
 
 
 class Study:
@@ -51,13 +58,12 @@ class Study:
     @cached_property
     def prompts(self):
         """Professionally spoken telephone prompts, of a second or more."""
-        clips = []
-        for voice, pattern in PROMPT_VOICES.items():
-            paths = sorted((ASTERISK / "sounds").glob(pattern))
-            assert paths, f"install {voice}"
-            long = (path for path in paths if soundfile.info(path).duration >= 1)
-            clips += [Clip(path, "neutral", voice, corpus="prompts") for path in long]
-        return clips
+        return [clip for clip in _prompts("") if soundfile.info(clip.path).duration >= 1]
+
+    @cached_property
+    def numbers(self):
+        """Single words by the same voices."""
+        return [clip for clip in _prompts("digits") if clip.path.stem.isdigit()]
 
     def training_without(self, corpus):
         return [clip for clip in self.training if clip.corpus != corpus]

@@ -48,6 +48,14 @@ def test_a_lone_word_is_not_taken_for_a_sneeze(recognizer):
     assert recognizer.analyze(word, 8000)["windows"]
 
 
+def test_numbers_and_letters_spoken_alone_get_a_window(recognizer):
+    sounds = need_path("/usr/share/asterisk/sounds", "install asterisk-core-sounds-*-wav")
+    voices = ("en_US_f_Allison", "es_MX_f_Allison", "fr_CA_f_June", "ru_RU_f_IvrvoiceRU")
+    paths = [path for voice in voices for path in sounds.glob(f"{voice}/[dl]*s/*.wav")]
+    words = (np.pad(read_audio(path)[:, 0], 8000) for path in paths)
+    assert sum(not recognizer.analyze(word, 8000)["windows"] for word in words) < len(paths) / 100
+
+
 def test_few_sneezes_get_an_emotion(recognizer):
     sneezes = list(corpus("esc10/audio").glob("person-sneeze-*"))
     assert sum(bool(recognizer.analyze(path)["windows"]) for path in sneezes) <= len(sneezes) / 4
