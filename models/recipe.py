@@ -38,17 +38,19 @@ class SoftLabels(Strict):
     doubt_targets: dict[str, Annotated[float, Field(gt=0)]] = Field(default_factory=dict)
 
 
-class LinearSettings(SoftLabels):
+class SoftmaxSettings(SoftLabels):
+    penalty: float = Field(100, gt=0)
+
+
+class LinearSettings(SoftmaxSettings):
     """The encoder's network is tuned on the same soft labels as its classifier."""
 
     kind: Literal["linear"]
-    penalty: float = Field(100, gt=0)
 
 
-class PerceptronSettings(SoftLabels):
+class PerceptronSettings(SoftmaxSettings):
     kind: Literal["perceptron"]
     units: int = Field(256, ge=1)
-    penalty: float = Field(100, gt=0)
 
 
 class ScorerRecipe(Strict):

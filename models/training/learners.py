@@ -32,9 +32,9 @@ from ...core.scorers.classifiers import (
 )
 from ..recipe import (
     AlphaGmmSettings,
-    LinearSettings,
     PerceptronSettings,
     ScorerRecipe,
+    SoftmaxSettings,
     SupervectorSettings,
 )
 from .softmax import fit_linear
@@ -178,7 +178,7 @@ class LinearLearner:
 
     def __init__(
         self,
-        settings: LinearSettings | PerceptronSettings,
+        settings: SoftmaxSettings,
         takes: Takes,
         labels: Sequence[str],
         start: LinearClassifier | None,
@@ -216,15 +216,18 @@ class PerceptronLearner:
         labels: Sequence[str],
         start: PerceptronClassifier | None,
     ) -> None:
-        self._settings, self._takes, self._labels, self._start = settings, takes, labels, start
+        self._settings, self._takes, self._labels = settings, takes, labels
+        self._kept = self._above(start.hidden, start.linear) if start else None
 
     def fit(self, chosen: Bools) -> PerceptronClassifier:
-        start = self._start
-        hidden = start.hidden if start else self._fit_hidden(chosen)
-        takes = [replace(t, steps=list(map(hidden.statistics, t.steps))) for t in self._takes]
-        linear = start.linear if start else None
-        learner = LinearLearner(self._settings, takes, self._labels, linear)
+        hidden, learner = self._kept or self._above(self._fit_hidden(chosen), None)
         return PerceptronClassifier(hidden, learner.fit(chosen))
+
+    def _above(
+        self, hidden: HiddenLayer, start: LinearClassifier | None
+    ) -> tuple[HiddenLayer, LinearLearner]:
+        takes = [replace(t, steps=list(map(hidden.statistics, t.steps))) for t in self._takes]
+        return hidden, LinearLearner(self._settings, takes, self._labels, start)
 
     def _fit_hidden(self, chosen: Bools) -> HiddenLayer:
         limit = PERCEPTRON_FRAMES // len(self._labels)
