@@ -1,6 +1,7 @@
 """What rooms, handsets and telephone lines do to speech. Every label gets the same treatment."""
 
 import io
+from typing import NamedTuple
 
 import numpy as np
 import soundfile
@@ -69,15 +70,27 @@ def with_suppression(samples: Float32, noise: float, echo: float, depth_db: floa
     return np.asarray(signal.istft(spectra * gain)[1][: len(samples)], np.float32)
 
 
-def random_line(samples: Float32, rng: Generator) -> Float32:
+class Timing(NamedTuple):
+    """A `delay` in samples, which shifts speech against the steps, and then a change of `speed`."""
+
+    delay: int = 0
+    speed: float = 1.0
+
+
+def random_timing(rng: Generator) -> Timing:
+    return Timing(int(rng.integers(3200)), rng.uniform(0.9, 1.1) if rng.random() < 0.7 else 1.0)
+
+
+def random_line(samples: Float32, rng: Generator, timing: Timing | None = None) -> Float32:
     """The same speech from another mouth, room, handset and network."""
 
     def chance(share: float) -> bool:
         return rng.random() < share
 
-    samples = np.pad(samples, (int(rng.integers(3200)), PACKET))  # shifts it against the steps
-    if chance(0.7):
-        samples = soxr.resample(samples, SAMPLE_RATE * rng.uniform(0.9, 1.1), SAMPLE_RATE, "MQ")
+    delay, speed = timing or random_timing(rng)
+    samples = np.pad(samples, (delay, PACKET))
+    if speed != 1:
+        samples = soxr.resample(samples, SAMPLE_RATE * speed, SAMPLE_RATE, "MQ")
     if chance(0.3):
         samples = _reverberate(samples, rng.uniform(0.1, 0.6), rng.uniform(0, 15), rng)
     if chance(0.5):

@@ -1,5 +1,6 @@
 """One channel cut into 400 ms steps, each with its speech marked."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -66,8 +67,10 @@ class StepMaker:
         return np.array(marks)
 
 
+def all_steps(samples: Float32) -> Iterator[Step]:
+    """The steps of a mono 8 kHz recording, as a stream would cut them."""
+    return map(StepMaker().step, np.pad(samples, (0, -len(samples) % HOP)).reshape(-1, HOP))
+
+
 def speech_steps(samples: Float32) -> list[Step]:
-    """The steps of a mono 8 kHz recording that hold speech, as a stream would cut them."""
-    maker = StepMaker()
-    hops = np.pad(samples, (0, -len(samples) % HOP)).reshape(-1, HOP)
-    return [step for step in map(maker.step, hops) if step.speech_seconds]
+    return [step for step in all_steps(samples) if step.speech_seconds]

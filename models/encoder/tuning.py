@@ -1,29 +1,26 @@
 """Fine-tuning Whisper's first layers on emotion, with fresh augmentation in each epoch."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...core.arrays import Float32
-from ...core.features.log_mel import BANDS
-from ...core.scorers.extractors import encoder_input
-from ...core.speech.steps import Step
 from ..manifest import Clip
 from ..recipe import NetworkRecipe, SoftLabels
-from ..training.takes import Take, soft_targets, soft_weights
+from ..training.takes import soft_targets, soft_weights
 from ..training.workbench import Workbench
+from .batch import Batch
 from .export import export
+from .imitation import Imitation
 from .muon import Muon
-from .network import STEP_TOKENS, WhisperTrunk
-from .teacher import TARGET_WIDTH, teacher_targets
+from .network import WhisperTrunk
+from .teacher import lessons
 
 BATCH = 32
 HEAD_LEARNING_RATE = 1e-3
 STEP_LOSS_WEIGHT = 0.3
-LEAST_STEP_SECONDS = 0.12  # a step with less speech costs as much as any other, and teaches little
 
 
 def make_network(
@@ -39,18 +36,6 @@ def make_network(
     return export(trunk)
 
 
-class _Heads(nn.Module):  # type: ignore[misc]
-    """Only for tuning: the served classifier is fitted afterwards, on the quantised network."""
-
-    def __init__(self, width: int, labels: int, teachers: int) -> None:
-        super().__init__()
-        self.standardise = nn.BatchNorm1d(width, affine=False)
-        self.classify = nn.Linear(width, labels)
-        self.imitate = nn.ModuleList(nn.Linear(width, TARGET_WIDTH) for _ in range(teachers))
-        for head in (self.classify, *self.imitate):
-            nn.init.zeros_(head.weight)
-
-
 def _tune(
     trunk: WhisperTrunk,
     clips: Sequence[Clip],
@@ -60,16 +45,16 @@ def _tune(
 ) -> None:
     rng = np.random.default_rng(0)
     labels = sorted({str(clip.emotion) for clip in clips})
-    taught = [teacher_targets(clips, *teacher, bench) for teacher in recipe.teachers.items()]
-    heads = _Heads(recipe.layers * trunk.width, len(labels), len(taught))
+    imitation = Imitation([lessons(clips, *teacher, bench) for teacher in recipe.teachers.items()])
+    head = _new_head(recipe.layers * trunk.width, len(labels))
     rates = {
         Muon(p for p in trunk.parameters() if p.ndim == 2): recipe.learning_rate,
         torch.optim.AdamW(p for p in trunk.parameters() if p.ndim < 2): recipe.learning_rate,
-        torch.optim.AdamW(heads.parameters()): HEAD_LEARNING_RATE,
+        torch.optim.AdamW(head.parameters()): HEAD_LEARNING_RATE,
     }
 
     for epoch in bench.track(range(recipe.epochs), description="Tuning the network"):
-        takes = list(bench.takes(clips, epoch + 1, "Augmenting"))
+        takes = [t for t in bench.takes(clips, epoch + 1, "Augmenting") if imitation.knows(t.clip)]
         heard = [take.clip for take in takes]
         weights = torch.from_numpy(soft_weights(heard, softness))
         targets = torch.from_numpy(soft_targets(heard, labels, softness))
@@ -77,8 +62,10 @@ def _tune(
         for index, rows in enumerate(bench.track(batches, description=f"Epoch {epoch + 1}")):
             done = (epoch + index / len(batches)) / recipe.epochs
             pace = min(1, 0.01 + done / 0.05, 0.01 + (1 - done) / 0.7)
-            batch = [takes[row] for row in rows]
-            _loss(trunk, heads, batch, targets[rows], weights[rows], taught, rng).backward()
+            batch = Batch([takes[row] for row in rows], rng)
+            tokens = batch.heard_by(trunk)
+            loss = _emotion_loss(batch, head(batch.means(tokens)), targets[rows], weights[rows])
+            (loss + imitation.loss(batch, tokens)).backward()
             nn.utils.clip_grad_norm_(trunk.parameters(), 1.0)
             for optimizer, rate in rates.items():
                 optimizer.param_groups[0]["lr"] = rate * pace
@@ -86,51 +73,18 @@ def _tune(
                 optimizer.zero_grad()
 
 
-def _loss(
-    trunk: WhisperTrunk,
-    heads: _Heads,
-    batch: Sequence[Take[Step]],
-    targets: Tensor,
-    weights: Tensor,
-    taught: Sequence[Mapping[Clip, Float32]],
-    rng: np.random.Generator,
-) -> Tensor:
-    """Each take as a whole, each of its steps alone, and the distance from each teacher."""
-    steps = [
-        (owner, step)
-        for owner, take in enumerate(batch)
-        for step in take.steps
-        if step.speech_seconds >= min(LEAST_STEP_SECONDS, max(take.seconds))
-    ]
-    owner_of = torch.tensor([owner for owner, _ in steps])
-    frames = np.stack([_mask_bands(encoder_input(step), rng) for _, step in steps])
-    speech = torch.from_numpy(np.stack([step.speech_mask(STEP_TOKENS) for _, step in steps]))
-    owners = functional.one_hot(owner_of).float()
-    follows = (owner_of == owner_of.roll(1))[:, None, None]
+def _new_head(width: int, labels: int) -> nn.Module:
+    """Only for tuning: the served classifier is fitted afterwards, on the quantised network."""
+    classify = nn.Linear(width, labels)
+    nn.init.zeros_(classify.weight)
+    return nn.Sequential(nn.BatchNorm1d(width, affine=False), nn.Dropout(0.2), classify)
 
-    tokens = trunk.steps(torch.from_numpy(frames), lambda inputs: inputs.roll(1, 0) * follows)
-    sums = (tokens * speech[..., None]).sum(1)
-    counts = speech.sum(1, keepdim=True).clamp(min=1).float()
-    means = heads.standardise(torch.cat([owners.T @ sums / (owners.T @ counts), sums / counts]))
+
+def _emotion_loss(batch: Batch, logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+    """Each take as a whole, and each of its steps alone."""
     errors = functional.cross_entropy(
-        heads.classify(functional.dropout(means, 0.2)),
-        torch.cat([targets, owners @ targets]),
-        reduction="none",
-        label_smoothing=0.05,
+        logits, torch.cat([targets, batch.owners @ targets]), reduction="none", label_smoothing=0.05
     )
-    step_weights = (owners @ weights) * counts[:, 0]
-    loss = errors[: len(batch)] @ weights / len(batch)
-    loss = loss + STEP_LOSS_WEIGHT * errors[len(batch) :] @ step_weights / step_weights.sum()
-    for imitate, lessons in zip(heads.imitate, taught, strict=True):
-        if rows := [row for row, take in enumerate(batch) if take.clip in lessons]:
-            wanted = torch.from_numpy(np.stack([lessons[batch[row].clip] for row in rows]))
-            loss = loss + functional.mse_loss(imitate(means[rows]), wanted)
-    return loss
-
-
-def _mask_bands(frames: Float32, rng: np.random.Generator) -> Float32:
-    """SpecAugment, along frequency."""
-    if rng.random() < 0.5:
-        low = rng.integers(BANDS - 6)
-        frames[:, low : low + rng.integers(8)] = frames.mean()
-    return frames
+    step_weights = (batch.owners @ weights) * batch.counts
+    step_weights *= STEP_LOSS_WEIGHT / step_weights.sum()
+    return errors @ torch.cat([weights / len(weights), step_weights])

@@ -8,12 +8,12 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from ...core.arrays import Float32
-from ...core.speech.steps import Step, speech_steps
+from ...core.arrays import Float32, Float64
+from ...core.speech.steps import HOP, Step, all_steps
 from ..clip_audio import read_clips
 from ..manifest import Clip
 from ..recipe import SoftLabels
-from ..telephone import random_line
+from ..telephone import Timing, random_line, random_timing
 
 UTTERANCE_STEPS = 8
 CERTAINTY = "label certainty"  # a key of `Clip.extra` that no column can have
@@ -29,6 +29,13 @@ class Take(Generic[Content]):
     copy: int
     seconds: list[float]
     steps: list[Content]
+    numbers: list[int]  # of the steps, among all in this copy of the clip
+    timing: Timing
+
+    def origins(self, offsets: Float64) -> Float64:
+        """Where in the clean clip these samples of each step's newer half came from."""
+        positions: Float64 = np.array(self.numbers)[:, None] * HOP + offsets
+        return positions * self.timing.speed - self.timing.delay
 
     def brief_span(self) -> slice:
         """Two neighbouring steps, at a place that is arbitrary but always the same."""
@@ -39,13 +46,19 @@ class Take(Generic[Content]):
 def record_takes(clips: Sequence[Clip], copy: int) -> list[Take[Step]]:
     takes = []
     for clip, samples in zip(clips, read_clips(clips), strict=True):
+        timing = Timing()
         if copy:  # seeded by the sound, so that neither file names nor row order matter
-            samples = random_line(samples, np.random.default_rng([copy, zlib.crc32(samples.data)]))
-        steps = speech_steps(samples)
-        pieces = -(-len(steps) // UTTERANCE_STEPS)
+            rng = np.random.default_rng([copy, zlib.crc32(samples.data)])
+            timing = random_timing(rng)
+            samples = random_line(samples, rng, timing)
+        steps = list(all_steps(samples))
+        spoken = [number for number, step in enumerate(steps) if step.speech_seconds]
+        pieces = -(-len(spoken) // UTTERANCE_STEPS)
         for index in range(pieces):
-            piece = steps[index * len(steps) // pieces : (index + 1) * len(steps) // pieces]
-            takes.append(Take(clip, copy, [step.speech_seconds for step in piece], piece))
+            numbers = spoken[index * len(spoken) // pieces : (index + 1) * len(spoken) // pieces]
+            piece = [steps[number] for number in numbers]
+            seconds = [step.speech_seconds for step in piece]
+            takes.append(Take(clip, copy, seconds, piece, numbers, timing))
     return takes
 
 

@@ -58,7 +58,7 @@ def _extract(
         return list(map(LinearClassifier.statistics, frames) if summed else frames)
 
     return [
-        Take(take.clip, copy, take.seconds, contents(take.steps))
+        Take(take.clip, copy, take.seconds, contents(take.steps), take.numbers, take.timing)
         for take in bench.speaker_takes(clips, copy)
     ]
 

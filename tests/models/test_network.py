@@ -15,7 +15,8 @@ from timbrel.models.training.workbench import Workbench
 
 torch, transformers = map(need_module, ("torch", "transformers"))
 
-from timbrel.models.encoder import export, muon, network, tuning  # noqa: E402
+from timbrel.models.encoder import export, imitation, muon, network, teacher, tuning  # noqa: E402
+from timbrel.models.encoder.batch import Batch  # noqa: E402
 
 TINY = "openai/whisper-tiny"
 
@@ -77,20 +78,60 @@ def test_muon_steps_along_the_gradients_singular_vectors_alike(shape):
     np.testing.assert_allclose(matrix, -muon.STEP_SIZE * 20**0.5 * left @ right, atol=1e-3)
 
 
-def test_tuning_draws_the_emotions_of_unheard_speakers_apart(tmp_path):
+@pytest.fixture(scope="module")
+def bench(tmp_path_factory):
+    return Workbench(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="module")
+def split():
+    """Angry and neutral clips: some to tune on, and some by other speakers."""
     clips = [c for c in read_manifest(corpus("emodb")) if c.emotion in ("anger", "neutral")]
     speakers = sorted({clip.speaker for clip in clips})[:4]
-    heard = [clip for clip in clips if clip.speaker in speakers]
     unheard = [clip for clip in clips if clip.speaker not in speakers][::2]
-    bench = Workbench(tmp_path)
+    return [clip for clip in clips if clip.speaker in speakers], unheard
+
+
+def test_tuning_draws_the_emotions_of_unheard_speakers_apart(split, bench):
+    heard, unheard = split
     takes = list(bench.takes(unheard, 0, ""))
     angry = np.array([take.clip.emotion == "anger" for take in takes])
 
     def share_of_variance(clips):
-        recipe = NetworkRecipe(epochs=4, learning_rate=1e-3, teachers={TINY: 1})
+        recipe = NetworkRecipe(epochs=4, learning_rate=1e-3)
         onnx = tuning.make_network(clips, recipe, SoftLabels(), bench)
         means = np.array([served(onnx, take.steps).mean(axis=(0, 1)) for take in takes])
         gap = means[angry].mean(axis=0) - means[~angry].mean(axis=0)
         return angry.var() * gap @ gap / means.var(axis=0).sum()
 
     assert share_of_variance(heard) > 1.2 * share_of_variance([])
+
+
+def imitation_loss(clips, bench, hear):
+    """How far `hear(batch)` is from the first layer of Whisper, for clips through a line."""
+    judge = imitation.Imitation([teacher.lessons(clips, TINY, 1, bench)])
+    takes = [take for take in bench.takes(clips, 1, "") if judge.knows(take.clip)]
+    batch = Batch(takes, np.random.default_rng(0))
+    return judge.loss(batch, hear(batch))
+
+
+def test_a_line_that_delays_and_hastens_speech_keeps_it_in_time_with_the_teacher(
+    trunk, split, bench, monkeypatch
+):
+    centres, losses = imitation.TOKEN_CENTRES, []
+    for shift in (-160, 0, 160):
+        monkeypatch.setattr(imitation, "TOKEN_CENTRES", centres + shift)
+        losses.append(imitation_loss(split[1], bench, lambda batch: batch.heard_by(trunk)))
+    assert np.argmin(losses) == 1
+
+
+def test_tuning_with_a_teacher_keeps_closer_to_it_on_unheard_speakers(split, bench, monkeypatch):
+    heard, unheard = split
+    monkeypatch.setattr(tuning, "export", lambda trunk: trunk)
+
+    def distance(teachers):
+        recipe = NetworkRecipe(epochs=2, learning_rate=1e-3, teachers=teachers)
+        tuned = tuning.make_network(heard, recipe, SoftLabels(), bench)
+        return imitation_loss(unheard, bench, lambda batch: batch.heard_by(tuned)).item()
+
+    assert distance({TINY: 1}) < 0.97 * distance({})
