@@ -27,8 +27,9 @@ lint: $(VENV)/.installed-lint
 
 # Pins whatever pyproject.toml has gained. ARGS=--upgrade moves every pin. Needs uv.
 constraints:
-	uv pip compile pyproject.toml --extra test --extra lint --universal --python-version 3.11 \
-		--no-annotate --custom-compile-command "make constraints" -q -o constraints.txt $(ARGS)
+	uv pip compile pyproject.toml --extra encoder --extra test --extra test-encoder --extra lint \
+		--universal --python-version 3.11 --no-annotate \
+		--custom-compile-command "make constraints" -q -o constraints.txt $(ARGS)
 
 clean:
 	rm -rf .venv build dist timbrel.egg-info
